@@ -1,0 +1,1 @@
+"""Meshes: procedural shapes, surface sampling, ray casting and simulated scanners."""
