@@ -1,0 +1,131 @@
+"""A point cloud, with everything that its file says about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import InputError
+
+NORMALS = ("nx", "ny", "nz")
+_NORMAL_SPELLINGS = (NORMALS, ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz"))
+
+
+@dataclass(frozen=True)
+class Crs:
+    """What a coordinate reference system says about units."""
+
+    name: str
+    unit: str
+    """The unit of x and y, such as "metre" or "US survey foot"."""
+    geographic: bool = False
+    """Whether x and y are angles."""
+    z_factor: float = 1.0
+    """Multiplying z by this gives it in the unit of x and y."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Layout:
+    """What a format needs to write a file back as it was. Each format has its own subclass."""
+
+    blanks_are_rows: ClassVar[bool] = True
+    """False where a NaN row is only an empty cell of the sensor's grid."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the file was read."""
+    extras: tuple[str, ...] = ()
+    """Names of what the file holds besides the cloud's attributes, which no other format keeps."""
+    single: bool = False
+    """Whether float32 is as fine as the stored coordinates."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points and their attributes. The methods return a new cloud and leave this one as it is."""
+
+    points: np.ndarray
+    """(N, 3) float64 in file units. An empty cell of a grid is NaN."""
+    fields: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Every other column under its name in the file, each (N,) or (N, k) in its stored type."""
+    grid: tuple[int, int] | None = None
+    """(height, width) of an organised cloud, whose rows are in row-major order."""
+    viewpoint: np.ndarray | None = None
+    """The sensor's position if the file gives it: (3,), or (N, 3) for several scans."""
+    faces: np.ndarray | None = None
+    """(F, 3) int64 triangles, with polygons split into fans. A file written back keeps its polygons."""
+    crs: Crs | None = None
+    layout: Layout | None = field(default=None, repr=False)
+    stored: np.ndarray | None = field(default=None, repr=False)
+    """(N,) each row as `layout` knows it: its binary record, or its number among the lines of text."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", np.asarray(self.points, dtype=np.float64))
+        object.__setattr__(self, "fields", {name: np.asarray(values) for name, values in self.fields.items()})
+        if self.points.ndim != 2 or self.points.shape[1] != 3:
+            raise InputError(f"a cloud's points have shape (N, 3), not {self.points.shape}")
+        for name, values in self.fields.items():
+            if values.ndim not in (1, 2) or len(values) != len(self):
+                raise InputError(f"field {name!r} has shape {values.shape}, but there are {len(self)} points")
+        if self.grid and self.grid[0] * self.grid[1] != len(self):
+            raise InputError(f"a grid of {self.grid[0]} by {self.grid[1]} does not hold {len(self)} points")
+        if self.stored is not None and len(self.stored) != len(self):
+            raise InputError(f"the cloud had {len(self.stored)} rows and got {len(self)}; `without` removes rows")
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def find(self, *names: str) -> list[str] | None:
+        """The cloud's own spellings of these field names, ignoring case, if it has them all."""
+        known = {name.lower(): name for name in self.fields}
+        return [known[name] for name in names] if all(name in known for name in names) else None
+
+    @property
+    def normal_names(self) -> list[str] | None:
+        """The names of the three fields that hold normals."""
+        return next(filter(None, (self.find(*names) for names in _NORMAL_SPELLINGS)), None)
+
+    @property
+    def normals(self) -> np.ndarray | None:
+        """(N, 3) float64 stored normals."""
+        names = self.normal_names
+        return np.column_stack([self.fields[name] for name in names]).astype(np.float64) if names else None
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        """(N,) LAS classes."""
+        names = self.find("classification")
+        return self.fields[names[0]] if names and self.fields[names[0]].dtype.kind in "iuf" else None
+
+    @property
+    def withheld(self) -> np.ndarray | None:
+        """(N,) bool, the LAS flag of points that are not to be processed."""
+        return self.fields["withheld"] == 1 if "withheld" in self.fields else None
+
+    def with_points(self, points: ArrayLike) -> "Cloud":
+        """The same rows at other (N, 3) positions."""
+        return replace(self, points=np.asarray(points))
+
+    def with_fields(self, fields: Mapping[str, Any]) -> "Cloud":
+        """Add fields at the end, or replace those of the same name."""
+        return replace(self, fields={**self.fields, **fields})
+
+    def with_normals(self, normals: np.ndarray) -> "Cloud":
+        """Replace the stored normals with these (N, 3), or add them."""
+        return self.with_fields(dict(zip(self.normal_names or NORMALS, normals.astype(np.float32).T, strict=True)))
+
+    def without(self, mask: np.ndarray) -> "Cloud":
+        """Remove the rows of an (N,) bool mask. A grid keeps its shape, and the cells become NaN."""
+        if self.faces is not None:
+            raise InputError("points cannot be removed from a file with faces; flag them instead")
+        if self.grid:
+            return self.with_points(np.where(mask[:, None], np.nan, self.points))
+        keep = ~mask
+        several = self.viewpoint is not None and np.ndim(self.viewpoint) == 2
+        return replace(
+            self,
+            points=self.points[keep],
+            fields={name: values[keep] for name, values in self.fields.items()},
+            viewpoint=np.asarray(self.viewpoint)[keep] if several else self.viewpoint,
+            stored=None if self.stored is None else self.stored[keep],
+        )
