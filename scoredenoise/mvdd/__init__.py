@@ -1,0 +1,1 @@
+"""Multi-view depth diffusion (Wang et al., 2024)."""
