@@ -15,7 +15,7 @@ def sample_surface(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Exactly `count` points (N, 3) in random order, and the unit normals (N, 3) of their faces.
 
-    With spacing = sqrt(area / count), a point's nearest neighbour is at 0.85 ± 0.06 spacings for "poisson" (weighted
+    With spacing = sqrt(area / count), a point's nearest neighbour is at 0.86 ± 0.06 spacings for "poisson" (weighted
     sample elimination), 0.80 ± 0.09 for "dart" (dart throwing) and 0.50 ± 0.26 for "random" (independent points).
     """
     if method not in METHODS:

@@ -1,0 +1,7 @@
+"""Simulated lidars and depth cameras. Needs the `scanner` extra."""
+
+from .measuring import Scan
+from .objects import SENSORS, scan
+from .surveys import SURVEYS, random_scan
+
+__all__ = ["SENSORS", "SURVEYS", "Scan", "random_scan", "scan"]

@@ -1,0 +1,111 @@
+"""Random places to scan, in metres with z up. Parts may overlap, since rays see only the outside."""
+
+import numpy as np
+from manifold3d import Manifold
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from ..draws import Rng, chance, log_uniform, pick, rotation
+from ..mesh import Mesh, concatenate, unit
+from ..procedural import random_shape
+from ..procedural.solids import box, rod, to_mesh, union
+
+FACE_BUDGET = 120_000  # for the copies of procedural shapes in one scene
+
+
+def street(rng: Rng) -> Mesh:
+    """A road along x, with kerbs, house fronts, parked objects, poles, wires and trees."""
+    half = rng.uniform(4, 14)
+    parts = [_ground(rng, 90), *_objects(rng, 14, (22, half), (0.5, 2.2), clear=2.0)]
+    solids = []
+    for side in (-1, 1):
+        solids.append(box((120, 5, rng.uniform(0.1, 0.4)), (0, side * half, 0)))
+        for x in np.arange(-42, 43, 12):
+            if chance(rng, 0.8):
+                solids += [s.rotate((0, 0, 90 - 90 * side)).translate((x, side * half, 0)) for s in _house(rng)]
+        tops = np.column_stack([np.arange(-30, 31, 10), np.full(7, side * (half - 1.5)), np.full(7, rng.uniform(2, 7))])
+        solids += [rod(top * [1, 1, 0], top, log_uniform(rng, 0.03, 0.3), 14) for top in tops]
+        solids += _wires(rng, tops)
+        parts += [_foliage(rng, top) for top in tops if chance(rng, 0.15)]
+    return concatenate(parts + [to_mesh(solid) for solid in solids])
+
+
+def room(rng: Rng) -> Mesh:
+    """Four walls, a floor and a ceiling round the origin, with cupboards, tables, pipes and objects."""
+    size = rng.uniform([3.5, 3.5, 2.4], [10, 8, 4])
+    solids = [box(size, (0, 0, size[2] / 2))]
+    for _ in range(rng.integers(4, 14)):
+        centre, axis = rng.uniform(-0.5, 0.5, 3) * size + [0, 0, size[2] / 2], rng.integers(2)
+        centre[axis] = rng.choice([-0.5, 0.5]) * size[axis]
+        extent = rng.uniform(0.3, 2, 3)
+        extent[axis] = log_uniform(rng, 0.03, 1.4)
+        run = np.eye(3)[pick(rng, [1 - axis, 2])] * 5
+        pipe = rod(centre * 0.95 - run, centre * 0.95 + run, log_uniform(rng, 0.01, 0.12), 16)
+        solids.append(pipe if chance(rng, 0.2) else box(extent, centre))
+    for x, y in rng.uniform(-0.5, 0.5, (rng.integers(1, 5), 2)) * size[:2]:
+        top = box((*rng.uniform(0.5, 1.6, 2), 0.04), (0, 0, 0.75))
+        solids.append(
+            (top + rod((0, 0, 0), (0, 0, 0.75), 0.04)).rotate((0, 0, rng.uniform(0, 90))).translate((x, y, 0))
+        )
+    return concatenate([*map(to_mesh, solids), *_objects(rng, 8, size[:2] / 2, (0.2, 0.9), clear=0.8)])
+
+
+def tabletop(rng: Rng) -> Mesh:
+    """Objects and cartons on a plane, perhaps before a wall."""
+    solids = [box((8, 8, 0.1), (0, 0, -0.05))]
+    if chance(rng, 0.5):
+        solids.append(box((0.1, 8, 4), (rng.choice([-1.8, 1.8]), 0, 2)))
+    for x, y in rng.uniform(-0.7, 0.7, (rng.integers(4), 2)):
+        solids.append(box(rng.uniform(0.05, 0.4, 3)).rotate((0, 0, rng.uniform(0, 90))).translate((x, y, 0.02)))
+    return concatenate([*map(to_mesh, solids), *_objects(rng, 6, (0.5, 0.5), (0.1, 0.35), clear=0.0)])
+
+
+def _ground(rng: Rng, radius: float) -> Mesh:
+    sheet = random_shape(rng, "sheet")
+    relief = pick(rng, [0.0, 0.5, 3.0])
+    return sheet.transformed(np.diag([2 * radius, 2 * radius, relief]))
+
+
+def _objects(rng: Rng, count: int, half: ArrayLike, radii: tuple[float, float], clear: float) -> list[Mesh]:
+    """Copies of two procedural shapes, resting on z = 0, that keep `clear` of the line y = 0."""
+    shapes, placed, faces = [random_shape(rng), random_shape(rng)], [], 0
+    while len(placed) < count and faces < FACE_BUDGET:
+        turn = rotation(rng) if chance(rng, 0.4) else Rotation.from_euler("z", rng.uniform(0, 7)).as_matrix()
+        shape = shapes[len(placed) % 2].transformed(turn * log_uniform(rng, *radii))
+        x, y = rng.uniform(-1, 1, 2) * np.asarray(half)
+        placed.append(
+            Mesh(
+                shape.vertices + np.array([x, np.copysign(max(abs(y), clear), y), -shape.vertices[:, 2].min()]),
+                shape.faces,
+            )
+        )
+        faces += len(shape.faces)
+    return placed
+
+
+def _house(rng: Rng) -> list[Manifold]:
+    """A front near y = 0 that faces -y, with recessed windows, ledges and a pitched roof."""
+    width, height, setback = rng.uniform(8, 12.5), rng.uniform(4, 14), rng.choice([0, rng.uniform(0, 8)])
+    window, pitch = (rng.uniform(0.8, 1.6), log_uniform(rng, 0.1, 0.9), rng.uniform(1, 2.2)), rng.uniform(2, 3.5)
+    floors = np.arange(1.8, height - 1, 3)
+    openings = [box(window, (x, 0, z)) for x in np.arange(1.5 - width / 2, width / 2 - 1, pitch) for z in floors]
+    ledge = (width, log_uniform(rng, 0.06, 0.8), rng.uniform(0.08, 0.4))
+    ridge = box((width, 5.6, 5.6)).rotate((45, 0, 0)).scale((1, 1, rng.uniform(0.1, 1))).translate((0, 4, height))
+    parts = [box((width, 8, height), (0, 4, height / 2)) - union(openings), ridge]
+    parts += [box(ledge, (0, 0, z + 1.4)) for z in floors if chance(rng, 0.5)]
+    return [part.translate((0, setback, 0)) for part in parts]
+
+
+def _wires(rng: Rng, tops: np.ndarray) -> list[Manifold]:
+    """Cables or rails along a row of poles."""
+    radius = log_uniform(rng, 0.01, 0.05)
+    heights = rng.uniform(0.15, 1, rng.integers(4))
+    return [rod(tops[0] * [1, 1, height], tops[-1] * [1, 1, height], radius, 8) for height in heights]
+
+
+def _foliage(rng: Rng, centre: np.ndarray) -> Mesh:
+    """Loose leaves that fill a ball."""
+    count, radius = 2500, rng.uniform(0.8, 2.2)
+    leaves = centre + radius * unit(rng.normal(size=(count, 3))) * np.cbrt(rng.random((count, 1)))
+    corners = leaves[:, None] + rng.normal(0, 0.028 * radius, (count, 3, 3))
+    return Mesh(corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))
