@@ -1,0 +1,47 @@
+"""Distances between two clouds."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from ..errors import InputError
+
+MAX_EMD_POINTS = 10_000  # the cost matrix is 800 MB there, and the time cubic
+
+
+def as_points(points: ArrayLike) -> np.ndarray:
+    """A float64 array (N, 3) with at least one row, all finite."""
+    array = np.ascontiguousarray(points, dtype=np.float64)
+    if array.ndim != 2 or array.shape[1] != 3 or len(array) == 0:
+        raise InputError(f"a metric takes points of shape (N, 3) with N of 1 or more, not {array.shape}")
+    if not np.isfinite(array).all():
+        raise InputError("a metric takes finite points, and these have NaN or infinity")
+    return array
+
+
+def nearest_squared(points: ArrayLike, targets: ArrayLike) -> np.ndarray:
+    """The squared distance (N,) from each of `points` to the nearest of `targets`."""
+    return KDTree(distinct(as_points(targets))).query(as_points(points), workers=-1)[0] ** 2
+
+
+def distinct(points: np.ndarray) -> np.ndarray:
+    """Each row of `points` (N, 3) once. A tree search goes quadratic on many copies of one point."""
+    return np.unique(points.view("V24")).view(np.float64).reshape(-1, 3)
+
+
+def chamfer(a: ArrayLike, b: ArrayLike) -> float:
+    """CD: the mean squared distance from a point of one cloud to the nearest of the other, summed over both ways."""
+    return float(nearest_squared(a, b).mean() + nearest_squared(b, a).mean())
+
+
+def emd(a: ArrayLike, b: ArrayLike) -> float:
+    """The earth mover's distance: the mean distance, not squared, under the best one-to-one matching."""
+    first, second = as_points(a), as_points(b)
+    if len(first) != len(second):
+        raise InputError(f"EMD takes two clouds of one size, not {len(first)} and {len(second)} points")
+    if len(first) > MAX_EMD_POINTS:
+        raise InputError(f"exact EMD takes at most {MAX_EMD_POINTS} points a cloud, not {len(first)}")
+    costs = cdist(first, second)
+    return float(costs[linear_sum_assignment(costs)].mean())
