@@ -32,12 +32,18 @@ class Layout:
 
     blanks_are_rows: ClassVar[bool] = True
     """False where a NaN row is only an empty cell of the sensor's grid."""
+    names: tuple[str, ...] = ()
+    """The fields that the file holds."""
     notes: tuple[str, ...] = ()
     """What the user should know about how the file was read."""
     extras: tuple[str, ...] = ()
     """Names of what the file holds besides the cloud's attributes, which no other format keeps."""
     single: bool = False
     """Whether float32 is as fine as the stored coordinates."""
+    decimals: int | None = None
+    """How many decimals the stored coordinates have, if they are decimal numbers."""
+    indexed: bool = False
+    """Whether something besides faces refers to the points by their number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +122,8 @@ class Cloud:
 
     def without(self, mask: np.ndarray) -> "Cloud":
         """Remove the rows of an (N,) bool mask. A grid keeps its shape, and the cells become NaN."""
-        if self.faces is not None:
-            raise InputError("points cannot be removed from a file with faces; flag them instead")
+        if self.faces is not None or (self.layout and self.layout.indexed):
+            raise InputError("points cannot be removed from a file with faces or edges; flag them instead")
         if self.grid:
             return self.with_points(np.where(mask[:, None], np.nan, self.points))
         keep = ~mask

@@ -15,7 +15,7 @@ class ReadOptions:
     columns: str | None = None
     """Text: where x, y and z are, as three header names or numbers from 1, such as "2,3,4"."""
     delimiter: str | None = None
-    """Text: "space", "tab", "comma" or "semicolon"."""
+    """Text: "space", "tab", "comma", "semicolon" or "pipe"."""
     decimal: str | None = None
     """Text: the decimal mark, "point" or "comma"."""
     bin_columns: int | None = None

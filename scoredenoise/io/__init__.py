@@ -1,0 +1,23 @@
+"""Reading and writing point cloud files, whole or in chunks, with nothing lost."""
+
+from .formats import FORMATS, Format, format_of, is_cloud_file, output_path
+from .options import ReadOptions
+from .output import Output, Written, prepare, write
+from .source import Source, open_source, read, read_mesh
+
+__all__ = [
+    "FORMATS",
+    "Format",
+    "Output",
+    "ReadOptions",
+    "Source",
+    "Written",
+    "format_of",
+    "is_cloud_file",
+    "open_source",
+    "output_path",
+    "prepare",
+    "read",
+    "read_mesh",
+    "write",
+]

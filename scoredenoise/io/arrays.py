@@ -1,0 +1,44 @@
+"""Clouds as plain arrays."""
+
+import numpy as np
+
+from ..cloud import Cloud
+from ..errors import InputError
+
+_TRANSPOSED = 100
+"""Three rows of this many columns are taken for a cloud that lies on its side."""
+
+
+def from_array(array: np.ndarray, names: tuple[str, ...] = ()) -> Cloud:
+    """An (N, 3 + k) or (H, W, 3 + k) array as a cloud, whose extra columns have `names` or else their numbers."""
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"an array of {array.dtype} is not a cloud, which is an array of numbers")
+    on_its_side = array.ndim == 2 and len(array) == 3 and array.shape[1] >= _TRANSPOSED
+    if array.ndim not in (2, 3) or array.shape[-1] < 3 or on_its_side:
+        raise InputError(f"the array has shape {array.shape}, and a cloud has (N, 3), (N, 3 + k) or (H, W, 3)")
+    rows = array.reshape(-1, array.shape[-1])
+    names += tuple(column_name(index) for index in range(3 + len(names), rows.shape[1]))
+    grid = (array.shape[0], array.shape[1]) if array.ndim == 3 else None
+    return Cloud(rows[:, :3], dict(zip(names, rows[:, 3:].T, strict=False)), grid)
+
+
+def column_name(index: int) -> str:
+    """The name of a column that has none, counted from 1."""
+    return f"column_{index + 1}"
+
+
+def unique_names(names: list[str]) -> list[str]:
+    """The names, with a number after each repeat."""
+    taken: dict[str, None] = {}
+    for name in names:
+        candidate, number = name, len(taken)
+        while candidate in taken:
+            number += 1
+            candidate = f"{name}_{number}"
+        taken[candidate] = None
+    return list(taken)
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray, step: int = 1) -> np.ndarray:
+    """`counts[i]` numbers from each `starts[i]`, `step` apart, joined into one array."""
+    return np.repeat(starts - (np.cumsum(counts) - counts) * step, counts) + np.arange(counts.sum()) * step

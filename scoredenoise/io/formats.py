@@ -1,0 +1,73 @@
+"""The one table of formats."""
+
+import os
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from ..errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format. Its module has `reader(path, options)` and, if it is writable, `writer(cloud, target)`."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    module: str
+    signature: bytes | None = None
+    """A regular expression that the first bytes match, for the formats that identify themselves."""
+    streams: bool = False
+    writable: bool = True
+
+    def load(self) -> ModuleType:
+        """Import the format's code, and with it the libraries that only this format needs."""
+        return import_module(f".{self.module}", __package__)
+
+
+FORMATS = (
+    Format("PLY", (".ply",), "ply", rb"(?i)ply[ \t]*[\r\n]", streams=True),
+    Format("PCD", (".pcd",), "pcd", rb"(?ims).*^fields[ \t].*^size[ \t].*^data[ \t]+(ascii|binary)"),
+    Format("LAS", (".las",), "las", rb"LASF", streams=True),
+    Format("LAZ", (".laz",), "las", rb"LASF", streams=True),
+    Format("XYZ", (".xyz", ".txt", ".asc", ".xyzn", ".xyzrgb"), "text", streams=True),
+    Format("CSV", (".csv",), "text", streams=True),
+    Format("TSV", (".tsv",), "text", streams=True),
+    Format("PTS", (".pts",), "text", streams=True),
+    Format("OBJ", (".obj",), "obj"),
+    Format("OFF", (".off",), "off", rb"(\s|#[^\r\n]*[\r\n])*(ST)?C?N?OFF[\s\d]"),
+    Format("NumPy", (".npy",), "npy", rb"\x93NUMPY"),
+    Format("nuScenes", (".pcd.bin",), "lidar_bin"),
+    Format("KITTI", (".bin",), "lidar_bin"),
+    Format("depth PNG", (".png",), "depth", rb"\x89PNG"),
+    Format("PTX", (".ptx",), "ptx", writable=False),
+    Format("E57", (".e57",), "e57", rb"ASTM-E57", writable=False),
+)
+_BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}
+
+
+def _suffix(path: PathLike) -> str | None:
+    return next(filter(Path(path).name.lower().endswith, _BY_SUFFIX), None)
+
+
+def is_cloud_file(path: PathLike) -> bool:
+    """Whether the name ends like a format that can be read."""
+    return _suffix(path) is not None
+
+
+def format_of(path: PathLike) -> Format:
+    """The format that the name says, in any case."""
+    suffix = _suffix(path)
+    if suffix is None:
+        raise InputError(f"{path}: unknown extension {Path(path).suffix!r}; the known ones are {' '.join(_BY_SUFFIX)}")
+    return _BY_SUFFIX[suffix]
+
+
+def output_path(path: PathLike, tag: str = "denoised") -> Path:
+    """`a.ply` gives `a.denoised.ply` beside it. A format that is only read gives PLY."""
+    name, writable = Path(path).name, format_of(path).writable
+    cut = len(name) - len(_suffix(path) or "")
+    return Path(path).with_name(f"{name[:cut].removesuffix('.copc')}.{tag}{name[cut:] if writable else '.ply'}")

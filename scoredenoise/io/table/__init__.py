@@ -1,0 +1,23 @@
+"""Numbers in lines of text, parsed and replaced in whole arrays. Every text format is built on this."""
+
+from .cells import Cells, Syntax, newline_of, split
+from .numbers import NotANumberError, Numbers, list_lengths, most_decimals, parse
+from .render import render, spell
+from .rewrite import Table, read_axes, read_column
+
+__all__ = [
+    "Cells",
+    "NotANumberError",
+    "Numbers",
+    "Syntax",
+    "Table",
+    "list_lengths",
+    "most_decimals",
+    "newline_of",
+    "parse",
+    "read_axes",
+    "read_column",
+    "render",
+    "spell",
+    "split",
+]

@@ -1,0 +1,140 @@
+"""Finding the lines and cells of a text. It stays bytes, so whatever is not a number passes through in any encoding."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...errors import InputError
+from ..base import check_whole
+
+PAD = 32
+"""Spaces in front of the text, so that a window that ends at any cell can reach this far back."""
+_SPACE, _QUOTE, _HASH = b' "#'
+
+
+@dataclass(frozen=True)
+class Syntax:
+    delimiter: bytes | None = None
+    """None for any run of white space."""
+    decimal: bytes = b"."
+    comments: bool = False
+    """Whether # starts a comment anywhere in a line."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A text of L lines and T cells."""
+
+    data: np.ndarray
+    """uint8: `PAD` spaces, the text, and one line end."""
+    syntax: Syntax
+    starts: np.ndarray
+    """(T,) where each cell's content starts in `data`, white space and quotes aside."""
+    ends: np.ndarray
+    lines: np.ndarray
+    """(L + 1,) where each line starts in `data`."""
+    first: np.ndarray
+    """(L,) each line's first cell."""
+    widths: np.ndarray
+    """(L,) each line's number of cells."""
+    line_number: int
+    """The number of the first line in its file."""
+
+    def text(self, cell: int) -> str:
+        """The start of one cell, for a message."""
+        return self.data[self.starts[cell] : self.ends[cell]][:40].tobytes().decode(errors="replace")
+
+    def line_of(self, cell: int) -> int:
+        """The number in the file of the line that a cell is on."""
+        return int(np.searchsorted(self.first, cell, "right")) - 1 + self.line_number
+
+    def strings(self, cells: np.ndarray) -> np.ndarray:
+        """(M,) cells as an array of bytes."""
+        starts, lengths = self.starts[cells], self.ends[cells] - self.starts[cells]
+        width = int(lengths.max(initial=1))
+        check_whole(len(cells) * width, "a column of text")
+        matrix = np.empty((len(cells), width), np.uint8)
+        inside = starts + width <= len(self.data)
+        matrix[inside] = sliding_window_view(self.data, width)[starts[inside]]
+        matrix[~inside] = self.data.take(starts[~inside, None] + np.arange(width), mode="clip")
+        matrix *= np.arange(width) < lengths[:, None]
+        return matrix.view(f"S{width}").ravel()
+
+    def lines_of(self, word: bytes) -> np.ndarray:
+        """The lines whose first cell is this word."""
+        lines = np.flatnonzero(self.widths)
+        lines = lines[self.ends[self.first[lines]] - self.starts[self.first[lines]] == len(word)]
+        return lines[self.strings(self.first[lines]) == word]
+
+    def check_widths(self, lines: np.ndarray, expected: int | np.ndarray, at_least: bool = False) -> None:
+        """Refuse lines that have another number of cells."""
+        widths, expected = self.widths[lines], np.broadcast_to(expected, lines.shape)
+        wrong = np.flatnonzero(widths < expected if at_least else widths != expected)
+        if len(wrong):
+            row = wrong[0]
+            cut = lines[row] == len(self.first) - 1 and widths[row] < expected[row]
+            raise InputError(
+                f"{'cut short: ' if cut else ''}line {lines[row] + self.line_number:,} has {widths[row]} values "
+                f"where {expected[row]} are expected"
+            )
+
+
+def newline_of(text: bytes) -> bytes:
+    """The first line end in a text."""
+    match = re.search(rb"\r*\n|\r", text)
+    return match[0] if match else b"\n"
+
+
+def split(text: bytes, syntax: Syntax, line_number: int = 1) -> Cells:
+    """Split a text whose lines end in LF, CRLF or CR. What follows the last line end is a line too."""
+    newline = b"\n" if b"\n" in text else b"\r"
+    data = np.frombuffer(b"".join([b" " * PAD, text, newline]), np.uint8)
+    breaks = data == ord(newline)
+    lines = np.concatenate([[PAD], np.flatnonzero(breaks) + 1])
+    if syntax.delimiter is None:
+        filled = data > _SPACE
+        edges = np.flatnonzero(filled[1:] != filled[:-1]) + 1
+        starts, ends = edges[0::2], edges[1::2]
+        if b'"' in text and not syntax.comments:
+            starts, ends = _join_quoted(data, lines, starts, ends)
+    else:
+        ends = np.flatnonzero(breaks | (data == ord(syntax.delimiter)))
+        if b'"' in text:
+            ends = ends[breaks[ends] | ~_quoted(data, lines, ends)]
+        starts = np.concatenate([[PAD], ends[:-1] + 1])
+    first = np.searchsorted(starts, lines)
+    widths = np.diff(first)
+    if syntax.delimiter is not None or b'"' in text:
+        _trim(data, starts, ends)
+    if syntax.comments and b"#" in text:
+        marks = np.flatnonzero(data[starts] == _HASH)
+        marked = np.searchsorted(first, marks, "right") - 1
+        np.minimum.at(widths, marked, marks - first[marked])
+    return Cells(data, syntax, starts, ends, lines, first[:-1], widths, line_number)
+
+
+def _quoted(data: np.ndarray, lines: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Which places lie between two quotes of their line. A line with an odd number of quotes has no quoted part."""
+    quotes = np.flatnonzero(data == _QUOTE)
+    before = np.searchsorted(quotes, lines)
+    line = np.searchsorted(lines, places, "right") - 1
+    return ((np.searchsorted(quotes, places) - before[line]) % 2 == 1) & (np.diff(before)[line] % 2 == 0)
+
+
+def _join_quoted(data: np.ndarray, lines: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple:
+    return starts[~_quoted(data, lines, starts)], ends[~_quoted(data, lines, ends)]
+
+
+def _trim(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
+    """Shrink the cells past white space, and then past a pair of quotes."""
+    for edge, look, step in ((ends, -1, -1), (starts, 0, 1)):
+        active = np.flatnonzero(data[edge + look] <= _SPACE)
+        while len(active := active[starts[active] < ends[active]]):
+            edge[active] += step
+            active = active[data[edge[active] + look] <= _SPACE]
+    opened = np.flatnonzero(data[starts] == _QUOTE)
+    quoted = opened[(ends[opened] - starts[opened] > 1) & (data[ends[opened] - 1] == _QUOTE)]
+    starts[quoted] += 1
+    ends[quoted] -= 1

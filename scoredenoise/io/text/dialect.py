@@ -1,0 +1,116 @@
+"""Working out a text file's delimiter, decimal mark and first row from its first lines."""
+
+import re
+from codecs import BOM_UTF8
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import InputError
+from ..options import ReadOptions
+from ..table import Syntax, split
+from ..table.numbers import MISSING
+
+DELIMITERS = {"semicolon": b";", "tab": b"\t", "comma": b",", "pipe": b"|", "space": None}
+DECIMALS = {"point": b".", "comma": b","}
+COMMENTS = (b"#", b"//", b"%")
+_NUMBER = rb"(?i)[+-]?((\d+%s?\d*|%s\d+)(e[+-]?\d+)?|nan|inf|infinity)"
+_NUMBERS = {mark: re.compile(_NUMBER % ((re.escape(mark),) * 2)) for mark in DECIMALS.values()}
+_JUDGED_LINES = 40
+_SAMPLE_ROWS = 300
+
+
+@dataclass(frozen=True)
+class Dialect:
+    syntax: Syntax
+    preamble: list[bytes]
+    """The lines in front of the first row, each with its line end. A byte order mark is an item of its own."""
+    sample: list[list[bytes]]
+    """The cells of the first rows."""
+
+    @property
+    def width(self) -> int:
+        return len(self.sample[0])
+
+
+def is_number(cell: bytes, syntax: Syntax) -> bool:
+    return _NUMBERS[syntax.decimal].fullmatch(cell) is not None
+
+
+def cells_of(lines: list[bytes], syntax: Syntax) -> list[list[bytes]]:
+    """The cells of a few lines."""
+    cells = split(b"\n".join(line.rstrip(b"\r\n") for line in lines) + b"\n", syntax)
+    data = cells.data.tobytes()
+    texts = [data[start:end] for start, end in np.column_stack([cells.starts, cells.ends]).tolist()]
+    return [texts[first : first + width] for first, width in zip(cells.first[:-1], cells.widths, strict=False)]
+
+
+def sniff(head: bytes, options: ReadOptions) -> Dialect:
+    """The dialect under which the first lines hold the most numbers in rows of equal length."""
+    if b"\0" in head:
+        raise InputError("not a text file: it holds binary data, or is UTF-16 without a byte order mark")
+    mark = [BOM_UTF8] * head.startswith(BOM_UTF8)
+    lines = re.findall(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", head.removeprefix(BOM_UTF8))
+    filled = [index for index, line in enumerate(lines) if line.strip() and not line.lstrip().startswith(COMMENTS)]
+    judged = [lines[index] for index in filled[:: len(filled) // _JUDGED_LINES + 1] + filled[-1:]]
+    syntax = max(_candidates(options), key=lambda syntax: _rank(judged, syntax))
+    width = _usual_width(cells_of(judged, syntax), syntax)
+    if width is None:
+        example = judged[-1].strip()[:60].decode(errors="replace") if judged else ""
+        raise InputError(
+            f"found no rows of three or more numbers (a line reads {example!r}); numbers must be plain, "
+            "and --delimiter and --decimal say how they are written"
+        )
+    rows = cells_of([lines[index] for index in filled[: _SAMPLE_ROWS + 200]], syntax)
+    start = _first_row(rows, width, syntax)
+    sample = [row for row in rows[start:] if len(row) == width and any(row)][:_SAMPLE_ROWS]
+    if not sample:
+        raise InputError(f"found no rows of {width} values in its first {len(rows)} lines")
+    return Dialect(syntax, mark + lines[: filled[start]], sample)
+
+
+def _candidates(options: ReadOptions) -> list[Syntax]:
+    choices = []
+    for name, given, known in (("delimiter", options.delimiter, DELIMITERS), ("decimal", options.decimal, DECIMALS)):
+        if given is not None and given not in known:
+            raise InputError(f"--{name} is one of {', '.join(known)}, not {given!r}")
+        choices.append([value for key, value in known.items() if given in (None, key)])
+    return [Syntax(delimiter, decimal or b".") for delimiter in choices[0] for decimal in choices[1]]
+
+
+def _count_numbers(row: list[bytes], syntax: Syntax) -> int:
+    return sum(is_number(cell, syntax) for cell in row)
+
+
+def _usual_width(rows: list[list[bytes]], syntax: Syntax) -> int | None:
+    widths = Counter(len(row) for row in rows if _count_numbers(row, syntax) >= 3)
+    return widths.most_common(1)[0][0] if widths else None
+
+
+def _rank(lines: list[bytes], syntax: Syntax) -> tuple[int, float]:
+    """The rows that read well, then the share of their bytes that are in numbers: "1,5;2,5;3,5" is three, not two."""
+    rows = cells_of(lines, syntax)
+    width = _usual_width(rows, syntax)
+    good = [row for row in rows if len(row) == width and _count_numbers(row, syntax) >= 3]
+    return len(good), -sum(len(cell) for row in good for cell in row if not is_number(cell, syntax))
+
+
+def _first_row(rows: list[list[bytes]], width: int, syntax: Syntax) -> int:
+    """The first line that is mostly numbers. A damaged row counts, so that it is reported and not taken for a title."""
+    usual = max(_count_numbers(row, syntax) for row in rows[-5:])
+    for index, row in enumerate(rows):
+        numbers = _count_numbers(row, syntax)
+        words = sum(cell.lower() not in MISSING for cell in row) - numbers
+        if _is_index_header(row, rows[index + 1 : index + 2]):
+            continue
+        if (numbers >= 2 and not words) or (len(row) == width and numbers >= max(2, usual - 1)):
+            return index
+    return len(rows)
+
+
+def _is_index_header(row: list[bytes], following: list[list[bytes]]) -> bool:
+    """pandas heads unnamed columns with 0,1,2, which is no point among rows of decimals."""
+    named = row[1:] if row[:1] == [b""] else row
+    counting = len(named) >= 3 and named == [b"%d" % index for index in range(len(named))]
+    return counting and any(all(b"." in cell for cell in other[-len(named) :][:3]) for other in following)
