@@ -1,0 +1,50 @@
+"""What the user may ask of a run. The API and the command line share these."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Controls:
+    """The defaults give the network's own result, with nothing added or removed."""
+
+    strength: float = 1.0
+    """The share of each move to make, from 0 to 1."""
+    max_shift: float | None = None
+    """No point moves further, in the input's units, even after rounding to the output's precision."""
+    along: Literal["any", "normal", "ray"] | None = None
+    """The direction of moves. By default: normal with faces, ray for a grid that fits its sensor, else any."""
+    sensor: Sequence[float] | None = None
+    """The sensor's position, for rays and for orienting normals. By default, the file's viewpoint."""
+    classes: Collection[int | str] | None = None
+    """The LAS classes to denoise: numbers, "all", and "withheld" to include points with that flag."""
+    outliers: Literal["keep", "flag", "remove"] = "keep"
+    """What happens to stray points. They never move."""
+    normals: bool = False
+    """Add the unit normals of the denoised surface, or replace the stored ones."""
+    shift_field: bool = False
+    """Add the length of each point's move."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.strength <= 1:
+            raise InputError(f"strength is from 0 to 1, not {self.strength}")
+        if self.max_shift is not None and not 0 <= self.max_shift <= math.inf:
+            raise InputError(f"the largest shift is 0 or more, not {self.max_shift}")
+        if self.along not in (None, "any", "normal", "ray"):
+            raise InputError(f"along is 'any', 'normal' or 'ray', not {self.along!r}")
+        if self.outliers not in ("keep", "flag", "remove"):
+            raise InputError(f"outliers is 'keep', 'flag' or 'remove', not {self.outliers!r}")
+        if self.sensor is not None:
+            if np.shape(self.sensor) != (3,) or not all(map(math.isfinite, self.sensor)):
+                raise InputError(f"the sensor's position is three finite numbers, not {self.sensor}")
+            object.__setattr__(self, "sensor", tuple(map(float, self.sensor)))
+        if self.classes is not None:
+            if unknown := [name for name in self.classes if name not in (*range(256), "all", "withheld")]:
+                raise InputError(f"a class is a number from 0 to 255, 'all' or 'withheld', not {unknown[0]!r}")
+            object.__setattr__(self, "classes", tuple(self.classes))

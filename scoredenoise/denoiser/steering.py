@@ -1,0 +1,112 @@
+"""From the network's estimate to the moves that the user allows."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from ..engine import Estimate
+from .controls import Controls
+from .directions import face_normals, lengths
+from .scene import Scene
+
+_GRAZING = 0.25
+"""Below this cosine between ray and normal (75 degrees), a move along the ray would be unbounded, and fades out."""
+_BACK_OFF = np.array([1, 0.9999, 0.98, 0.9, 0.7, 0.5, 0.25, 0])
+"""The shares of a move that are tried in turn. The last always fits."""
+_INSIDE = 1 - 1e-6
+"""Keeps a capped move under the cap however its length is computed."""
+
+
+def steer(scene: Scene, estimate: Estimate, controls: Controls) -> np.ndarray:
+    """(M, 3) new positions in the input's units, before rounding. `controls` are resolved."""
+    if controls.along == "any" and controls.strength == 1 and controls.max_shift is None and scene.z_factor == 1:
+        return estimate.points
+    sensors = scene.sensors(controls) if controls.along == "ray" else None
+    normals = None if controls.along == "any" else estimate.normals
+    cap = math.inf if controls.max_shift is None else controls.max_shift * _INSIDE**2
+    return _steer(
+        scene.before,
+        np.ascontiguousarray(estimate.points),
+        np.ascontiguousarray(np.empty((0, 3)) if normals is None else normals, np.float32),
+        np.empty((0, 3)) if sensors is None else sensors,
+        float(scene.z_factor),
+        float(controls.strength),
+        cap,
+    )
+
+
+@njit(cache=True, nogil=True)
+def _steer(
+    before: np.ndarray,
+    target: np.ndarray,
+    normals: np.ndarray,
+    sensors: np.ndarray,
+    z_factor: float,
+    strength: float,
+    cap: float,
+) -> np.ndarray:
+    """The network also slides points along the surface, so a limited move aims at the target's tangent plane."""
+    after = np.empty_like(before)
+    for i in range(len(before)):
+        x, y, z = before[i, 0], before[i, 1], before[i, 2] * z_factor
+        dx, dy, dz = target[i, 0] - x, target[i, 1] - y, target[i, 2] - z
+        if len(normals):
+            nx, ny, nz = normals[i, 0], normals[i, 1], normals[i, 2]
+            distance = dx * nx + dy * ny + dz * nz
+            if len(sensors):
+                sensor = sensors[min(i, len(sensors) - 1)]
+                rx, ry, rz = x - sensor[0], y - sensor[1], z - sensor[2]
+                facing, squared = rx * nx + ry * ny + rz * nz, rx * rx + ry * ry + rz * rz
+                share = distance * facing / max(facing**2, _GRAZING**2 * squared, 1e-300)
+                share = max(share, -0.5)  # Never through the sensor.
+                dx, dy, dz = share * rx, share * ry, share * rz
+            else:
+                dx, dy, dz = distance * nx, distance * ny, distance * nz
+        length = math.sqrt(dx * dx + dy * dy + dz * dz)
+        scale = cap / length if strength * length > cap else strength
+        after[i, 0], after[i, 1], after[i, 2] = x + scale * dx, y + scale * dy, before[i, 2] + scale * dz / z_factor
+    return after
+
+
+def rounded(scene: Scene, wanted: np.ndarray, max_shift: float | None) -> np.ndarray:
+    """(M, 3) positions as the output will hold them, with each move cut until it keeps the cap and folds no face."""
+    after = _round_moved(scene, scene.before, wanted)
+    if max_shift is None and scene.faces is None:
+        return after
+    level = np.zeros(len(wanted), np.int8)
+    rows = np.arange(len(wanted))
+    while len(rows):
+        faulty = np.zeros(len(wanted), bool) if scene.faces is None else _folding(scene, scene.faces, after, rows)
+        if max_shift is not None:
+            moves = after.take(rows, axis=0) - scene.before.take(rows, axis=0)
+            faulty[rows] |= lengths(scene.isotropic(moves)) > max_shift * _INSIDE
+        rows = np.flatnonzero(faulty & (level < len(_BACK_OFF) - 1))
+        level[rows] += 1
+        before = scene.before[rows]
+        after[rows] = _round_moved(scene, before, before + _BACK_OFF[level[rows], None] * (wanted[rows] - before))
+    return after
+
+
+def differ(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(M,) bool: the rows in which two (M, 3) arrays differ."""
+    x, y, z = (a != b).T
+    return x | y | z
+
+
+def _round_moved(scene: Scene, before: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return np.where(differ(before, wanted)[:, None], scene.rounding(wanted), before)
+
+
+def _folding(scene: Scene, faces: np.ndarray, after: np.ndarray, changed: np.ndarray) -> np.ndarray:
+    """(M,) bool: the corners of those faces at the `changed` rows that have turned over or collapsed."""
+    points, marks = scene.points.copy(), np.zeros(len(scene.points), bool)
+    points[scene.rows], marks[scene.rows[changed]] = after, True
+    faces = faces[marks[faces].any(axis=1)]
+    old, new = face_normals(scene.points, faces), face_normals(points, faces)
+    corners = faces[(np.einsum("ij,ij->i", old, new) <= 0) & old.any(axis=1)].ravel()
+    # Copies of a vertex, as along a texture seam, must move alike or the mesh cracks.
+    x, y, z = scene.points.T
+    with np.errstate(invalid="ignore"):
+        keys = x + math.e * y + math.pi * z
+    return np.isin(scene.pick(keys), keys[corners])

@@ -1,0 +1,86 @@
+"""Which file goes where, settled before any work."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import io
+from ..errors import InputError
+from .settings import PathLike, Settings
+
+
+@dataclass(frozen=True)
+class Task:
+    """One input, and the files to make from it."""
+
+    input: Path
+    output: Path
+    report: Path | None = None
+
+    @classmethod
+    def of(cls, path: Path, output: PathLike | None, report: PathLike | None, several: bool = False) -> "Task":
+        """With several inputs, `output` and `report` are folders. With one, they are if they look like folders."""
+        if output is None:
+            target = io.output_path(path)
+        else:
+            target = _folder(output) / io.output_path(path).name if several or _is_folder(output) else Path(output)
+        if report is None:
+            return cls(path, target)
+        return cls(
+            path, target, _folder(report) / f"{target.name}.html" if several or _is_folder(report) else Path(report)
+        )
+
+    @property
+    def targets(self) -> list[Path]:
+        """The files that will be written."""
+        return [self.output] if self.report is None else [self.output, self.report]
+
+    def check(self, overwrite: bool) -> None:
+        """Refuse targets that cannot be written, or that would destroy something."""
+        if self.report and (_same(self.report, self.input) or _same(self.report, self.output)):
+            raise InputError(f"{self.report}: the report needs a name of its own")
+        for target in self.targets:
+            if target.exists() and not target.is_file():
+                raise InputError(f"{target}: is not a regular file")
+            if target.exists() and not overwrite:
+                what = "is the input" if _same(target, self.input) else "exists"
+                raise InputError(f"{target}: {what}; --overwrite replaces it")
+            folder = target.resolve().parent
+            if not folder.is_dir():
+                raise InputError(f"{target}: the folder {folder} does not exist")
+            if not os.access(folder, os.W_OK):
+                raise InputError(f"{target}: the folder {folder} cannot be written to; choose another with -o")
+
+
+def expand(inputs: Iterable[PathLike], settings: Settings) -> list[Path]:
+    """Each file once, with a folder replaced by its clouds. A folder that has none stays, to be refused."""
+    paths: dict[Path, Path] = {}
+    for given in map(Path, inputs):
+        inside = sorted(path for path in given.iterdir() if _is_input(path, settings)) if given.is_dir() else []
+        for path in inside or [given]:
+            paths.setdefault(path.resolve(), path)
+    return list(paths.values())
+
+
+def _is_input(path: Path, settings: Settings) -> bool:
+    intrinsics = settings.reading.intrinsics
+    if isinstance(intrinsics, str | os.PathLike) and _same(Path(intrinsics), path):
+        return False
+    return path.is_file() and not path.name.startswith(".") and ".denoised." not in path.name and io.is_cloud_file(path)
+
+
+def _same(a: Path, b: Path) -> bool:
+    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+
+
+def _is_folder(path: PathLike) -> bool:
+    return Path(path).is_dir() or os.fspath(path).endswith(("/", os.sep))
+
+
+def _folder(path: PathLike) -> Path:
+    folder = Path(path)
+    if not folder.is_dir() and (folder.exists() or folder.suffix.lower() == ".html" or io.is_cloud_file(folder)):
+        raise InputError(f"{folder}: several inputs need a folder to go to, and this names a file")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

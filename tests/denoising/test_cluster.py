@@ -1,0 +1,75 @@
+"""Tiles on a real Dask cluster, on this machine's loopback."""
+
+import os
+import signal
+import socket
+
+import numpy as np
+import pytest
+
+from scoredenoise import Denoiser, ScoreDenoiseError
+from scoredenoise.tiling.cluster import TILES_A_WORKER
+from scoredenoise.tiling.tile import Tile
+
+distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
+
+
+@pytest.fixture(scope="module")
+def client():
+    layout = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": 0}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **layout) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def strip(make):
+    return np.vstack([make.sheet(15, seed=seed) + np.array([15 * seed, 0, 0]) for seed in range(40)])
+
+
+def test_the_command_gives_the_local_result(client, command, strip, write_las, tmp_path):
+    arguments = write_las(strip), "--tile-points", 2500, "--along", "normal"
+    assert command(*arguments, "-o", tmp_path / "local.las").exit_code == 0
+    result = command(*arguments, "-o", tmp_path / "remote.las", "--scheduler", client.scheduler.address)
+    assert "on a Dask cluster, in 4 tiles" in result.stdout, result.output
+    assert (tmp_path / "remote.las").read_bytes() == (tmp_path / "local.las").read_bytes()
+
+
+def test_only_a_few_tiles_are_in_flight(client, make):
+    made = []
+
+    def tiles():
+        for number in range(12):
+            made.append(number)
+            yield Tile(number, make.sheet(10), np.arange(100))
+
+    results = Denoiser("fast", "cpu", client=client).runner.run(tiles(), normals=False)
+    assert max(len(made) - done for done, _ in enumerate(results)) == 2 * TILES_A_WORKER
+
+
+def test_a_workers_error_reaches_the_user(client, strip):
+    with pytest.raises(ScoreDenoiseError, match="cuda:99"):
+        Denoiser("fast", "cuda:99", client=client)(strip)
+
+
+def test_a_killed_worker_changes_nothing(client, strip):
+    victims = list(client.run(os.getpid).values())[:1]
+
+    def kill(stage, done, total):
+        if stage == "Denoising" and done and victims:
+            os.kill(victims.pop(), getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    result = Denoiser("fast", "cpu", tile_points=1000, client=client)(strip, progress=kill)
+    assert not victims
+    np.testing.assert_array_equal(result, Denoiser("fast", "cpu", tile_points=1000)(strip))
+
+
+def test_a_scheduler_that_does_not_answer_is_a_clear_error(command):
+    with socket.socket() as closed, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        closed.bind(("127.0.0.1", 0))
+        result = command("a.ply", "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+    assert result.exit_code == 1
+    assert "no Dask scheduler answers" in result.stderr

@@ -1,0 +1,120 @@
+"""Tiles are balanced, their margins are wide enough and no wider, and the result has no seams."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial import cKDTree
+
+from scoredenoise import Denoiser, ScoreDenoiseError
+from scoredenoise.engine import Estimate
+from scoredenoise.tiling import DiskStore, MemoryStore, Tiler
+from scoredenoise.tiling.cells import cut
+
+
+class Echo:
+    """A runner that moves nothing and keeps its tiles."""
+
+    place = "nowhere"
+
+    def __init__(self, reach):
+        self.reach, self.tiles = reach, []
+
+    def run(self, tiles, normals):
+        for tile in tiles:
+            self.tiles.append(tile)
+            core = slice(None) if tile.core is None else tile.core
+            ids = tile.ids[core]
+            yield tile.number, Estimate(points=tile.points[core], spacing=ids, noise=ids, stray=ids % 2 == 0)
+
+
+def tiles_of(points, tile_points, reach):
+    tiler, runner = Tiler(MemoryStore(), tile_points), Echo(reach)
+    tiler.add(points)
+    tiler.run(runner)
+    return runner.tiles
+
+
+def tripod_scan(count):
+    """Ground whose density falls 10,000 times from 1 m to 100 m."""
+    rng = np.random.default_rng(0)
+    distance, angle = 100 ** rng.random(count), rng.uniform(0, 2 * np.pi, count)
+    return np.column_stack([distance * np.cos(angle), distance * np.sin(angle), rng.normal(0, 0.004, count) * distance])
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.integers(0, 6000), st.tuples(*[st.sampled_from([1, 2, 9, 10**6])] * 3), st.integers(1, 5), st.booleans())
+def test_every_row_comes_back_in_order(tmp_path_factory, count, levels, chunks, on_disk):
+    points = np.random.default_rng(count).integers(0, levels, (count, 3)).astype(float)
+    tiler = Tiler(DiskStore(tmp_path_factory.mktemp("store")) if on_disk else MemoryStore(), 1000)
+    for chunk in np.array_split(points, chunks):
+        tiler.add(chunk)
+    runner = Echo(3)
+    tiler.run(runner)
+    parts = [tiler.take(len(chunk)) for chunk in np.array_split(points, 4)]
+    np.testing.assert_array_equal(np.concatenate([part.points for part in parts]), points)
+    np.testing.assert_array_equal(np.concatenate([part.spacing for part in parts]), np.arange(count))
+    cores = [tile.points if tile.core is None else tile.points[tile.core] for tile in runner.tiles]
+    assert sum(len(np.unique(core, axis=0)) for core in cores) == len(np.unique(points, axis=0)), "copies were parted"
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_cells_know_their_spacing(make, copies):
+    points = make.sheet(100)
+    order, cells = cut(np.repeat(points, copies, axis=0))
+    np.testing.assert_array_equal(np.sort(order), np.arange(copies * len(points)))
+    assert 0.9 < cells["spacing"].min() <= cells["spacing"].max() < 1.6
+
+
+def test_tiles_are_balanced_and_margins_follow_the_density():
+    points = tripod_scan(200_000)
+    spacing = cKDTree(points).query(points[::10], 5)[0][:, 1:].mean(axis=1)
+    tiles = tiles_of(points, 25_000, reach=10)
+    assert sum(len(tile.ids) for tile in tiles) < 2 * len(points)
+    for tile in tiles:
+        assert 22_000 < tile.core.sum() < 28_000
+        near = cKDTree(tile.points[tile.core]).query(points[::10], eps=0.1)[0] < 6 * spacing
+        assert np.isin(np.flatnonzero(near) * 10, tile.ids).mean() > 0.999
+
+
+def test_a_margin_is_bounded_and_keeps_the_nearest():
+    points = np.random.default_rng(0).random((300_000, 3)) * (3, 1, 1)
+    for tile in tiles_of(points, 100_000, reach=1000):
+        assert (~tile.core).sum() == 100_000
+        x, core = points[:, 0], tile.points[tile.core, 0]
+        assert np.isin(np.flatnonzero((x > core.min() - 0.3) & (x < core.max() + 0.3)), tile.ids).all()
+
+
+@pytest.mark.parametrize("model", ["default", "fast"])
+def test_there_are_no_seams(model):
+    points = tripod_scan(40_000)
+    points[::200, 2] += np.random.default_rng(0).uniform(0, 5, 200)
+    whole, tiled = Denoiser(model, "cpu").run(points), Denoiser(model, "cpu", tile_points=10_000).run(points)
+    spacing = cKDTree(points).query(points, 5)[0][:, 1:].mean(axis=1)
+    assert np.mean(np.linalg.norm(tiled.points - whole.points, axis=1) < 0.05 * spacing) >= 0.999
+    assert np.mean(tiled.outliers == whole.outliers) >= 0.999
+
+
+def with_memory_for(limit, monkeypatch):
+    denoiser = Denoiser("fast", "cpu")
+    run = denoiser.engine.run
+
+    def limited(points, *arguments, **keywords):
+        if len(points) > limit:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return run(points, *arguments, **keywords)
+
+    monkeypatch.setattr(denoiser.engine, "run", limited)
+    return denoiser
+
+
+def test_running_out_of_memory_shrinks_the_tile(fast, make, monkeypatch):
+    strip = np.vstack([make.sheet(20, seed=seed) + np.array([20 * seed, 0, 0]) for seed in range(75)])
+    result = with_memory_for(9000, monkeypatch)(strip, along="normal")
+    assert np.mean(np.linalg.norm(result - fast(strip, along="normal"), axis=1) < 0.05) >= 0.999
+
+
+def test_no_memory_at_all_is_a_clear_error(make, monkeypatch):
+    with pytest.raises(ScoreDenoiseError, match="no memory"):
+        with_memory_for(0, monkeypatch)(make.sheet(100))
