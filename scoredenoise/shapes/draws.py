@@ -21,7 +21,7 @@ def chance(rng: Rng, probability: float) -> bool:
 
 
 def pick(rng: Rng, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def weighted(rng: Rng, weights: dict[T, float]) -> T:

@@ -31,7 +31,10 @@ def _graph(points: np.ndarray, radius: float) -> tuple[np.ndarray, Graph]:
     """An order that sorts `points` by grid cell, and all pairs within `radius` in that order."""
     points = points - points.min()
     side = 2**20
-    cells = (points / max(radius, points.max() / (side - 3))).astype(np.int64) + 1
+    cells = (points / radius).astype(np.int64)
+    if cells.max() > side - 3:  # parts that lie far apart: number only the layers that are in use
+        cells = np.column_stack([np.unique(axis, return_inverse=True)[1] for axis in cells.T])
+    cells = cells // (cells.max() // (side - 2) + 1) + 1
     keys = (cells[:, 0] * side + cells[:, 1]) * side + cells[:, 2]
     order = np.argsort(keys)
     columns = np.array([(x * side + y) * side for x in (-1, 0, 1) for y in (-1, 0, 1)])

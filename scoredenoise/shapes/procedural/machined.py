@@ -27,7 +27,7 @@ def block(rng: Rng) -> Mesh:
             solid = _cut(
                 solid, solid.trim_by_plane(unit(np.cross(axis, direction(rng))).tolist(), -rng.uniform(0.3, 0.8))
             )
-    return _with_features(rng, solid, rng.integers(6))
+    return _with_features(rng, solid, int(rng.integers(6)))
 
 
 def housing(rng: Rng) -> Mesh:
@@ -46,14 +46,14 @@ def housing(rng: Rng) -> Mesh:
     for _ in range(rng.integers(3)):
         rib = box((4, wall, height * rng.uniform(0.4, 1.5)), (0, rng.uniform(-0.5, 0.5), -height / 2))
         solid += rib.rotate((0, 0, pick(rng, [0, 90, 45]))) ^ outer.scale((0.99, 0.99, 0.99))
-    return _with_features(rng, solid, rng.integers(1, 6))
+    return _with_features(rng, solid, int(rng.integers(1, 6)))
 
 
 def bracket(rng: Rng) -> Mesh:
     """A flat or folded plate with cut-outs."""
     wall = log_uniform(rng, 0.04, 0.3)
     if chance(rng, 0.3):
-        return _with_features(rng, prism(rng, outline(rng), wall), rng.integers(2, 7))
+        return _with_features(rng, prism(rng, outline(rng), wall), int(rng.integers(2, 7)))
     turns = np.radians(rng.choice([-90, 90, 90, 45, -45, 30], rng.integers(2, 6)).cumsum())
     path = (np.column_stack([np.cos(turns), np.sin(turns)]) * rng.uniform(0.4, 1.2, (len(turns), 1))).cumsum(axis=0)
     path = np.r_[[[0, 0]], path]
@@ -65,7 +65,7 @@ def bracket(rng: Rng) -> Mesh:
         solid = _cut(solid, solid ^ place(prism(rng, convex_outline(rng), 6), (0, 0, 0), np.eye(3)[rng.integers(2)]))
     if chance(rng, 0.3):
         solid += Manifold.extrude(polygon(path[:3] - path.mean(axis=0)), wall)
-    return _with_features(rng, solid, rng.integers(5))
+    return _with_features(rng, solid, int(rng.integers(5)))
 
 
 def turned(rng: Rng) -> Mesh:
@@ -83,7 +83,7 @@ def turned(rng: Rng) -> Mesh:
         tool = pick(rng, [rod((0, 0, -2), (0, 0, 2), rng.uniform(0.06, 0.16)), box((0.5, rng.uniform(0.08, 0.25), 4))])
         tool, copies = tool.translate((radii.max() * rng.uniform(0.7, 1), 0, 0)), rng.integers(2, 9)
         solid = _cut(solid, solid - union(tool.rotate((0, 0, 360 * i / copies)) for i in range(copies)))
-    return _with_features(rng, solid, rng.integers(3))
+    return _with_features(rng, solid, int(rng.integers(3)))
 
 
 def _cut(before: Manifold, after: Manifold, least: float = 0.3) -> Manifold:

@@ -35,7 +35,7 @@ def room(rng: Rng) -> Mesh:
     size = rng.uniform([3.5, 3.5, 2.4], [10, 8, 4])
     solids = [box(size, (0, 0, size[2] / 2))]
     for _ in range(rng.integers(4, 14)):
-        centre, axis = rng.uniform(-0.5, 0.5, 3) * size + [0, 0, size[2] / 2], rng.integers(2)
+        centre, axis = rng.uniform(-0.5, 0.5, 3) * size + [0, 0, size[2] / 2], int(rng.integers(2))
         centre[axis] = rng.choice([-0.5, 0.5]) * size[axis]
         extent = rng.uniform(0.3, 2, 3)
         extent[axis] = log_uniform(rng, 0.03, 1.4)
@@ -68,7 +68,8 @@ def _ground(rng: Rng, radius: float) -> Mesh:
 
 def _objects(rng: Rng, count: int, half: ArrayLike, radii: tuple[float, float], clear: float) -> list[Mesh]:
     """Copies of two procedural shapes, resting on z = 0, that keep `clear` of the line y = 0."""
-    shapes, placed, faces = [random_shape(rng), random_shape(rng)], [], 0
+    shapes, faces = [random_shape(rng), random_shape(rng)], 0
+    placed: list[Mesh] = []
     while len(placed) < count and faces < FACE_BUDGET:
         turn = rotation(rng) if chance(rng, 0.4) else Rotation.from_euler("z", rng.uniform(0, 7)).as_matrix()
         shape = shapes[len(placed) % 2].transformed(turn * log_uniform(rng, *radii))

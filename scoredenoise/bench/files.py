@@ -1,0 +1,78 @@
+"""Reading the clouds and meshes that are scored."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from .. import io
+from ..cloud import Cloud
+from ..errors import InputError
+from ..io.options import ReadOptions
+from ..shapes.mesh import Mesh
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the name of `source` before any complaint about its contents."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def read_mesh(path: Path) -> Mesh:
+    vertices, faces = io.read_mesh(path)
+    with naming(path):
+        return Mesh(vertices, faces)
+
+
+def read_cloud(path: Path, reading: ReadOptions | None = None) -> Cloud:
+    """A cloud in which distances have a meaning."""
+    cloud = io.read(path, reading)
+    if cloud.crs and cloud.crs.geographic:
+        raise InputError(f"{path}: x and y are in degrees ({cloud.crs.name}); project it first")
+    if not measured(cloud).any():
+        raise InputError(f"{path}: has no valid points")
+    return cloud
+
+
+def mesh_of(cloud: Cloud) -> Mesh | None:
+    return Mesh(cloud.points, cloud.faces) if cloud.faces is not None and len(cloud.faces) else None
+
+
+def measured(cloud: Cloud) -> np.ndarray:
+    """Which rows (N,) are points: finite, and not one of several at (0, 0, 0), which sensors write for a miss."""
+    zero = ~cloud.points.any(axis=1)
+    return np.isfinite(cloud.points).all(axis=1) & ~(zero & (zero.sum() > 1))
+
+
+def axis_units(cloud: Cloud) -> np.ndarray:
+    """Factors (3,) that put all three axes in the unit of x."""
+    return np.array([1, 1, cloud.crs.z_factor if cloud.crs else 1])
+
+
+def points_of(cloud: Cloud) -> np.ndarray:
+    """The measured points (M, 3), in the unit of x."""
+    return cloud.points[measured(cloud)] * axis_units(cloud)
+
+
+def listing(folder: Path, suffixes: tuple[str, ...] | None = None) -> list[Path]:
+    """The files in `folder` with one of these `suffixes`, or by default of any format that we read, by name."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: not a folder")
+    files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+    return [path for path in files if (path.suffix.lower() in suffixes if suffixes else io.is_cloud_file(path))]
+
+
+def check_outputs(paths: list[Path | None], overwrite: bool) -> None:
+    """Refuse, before any work, outputs that could not be written or would replace something."""
+    wanted = [path for path in paths if path is not None]
+    if len({path.resolve() for path in wanted}) < len(wanted):
+        raise InputError(f"{wanted[0]}: named for two outputs")
+    for path in wanted:
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'its folder does not exist'}")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path}: exists; --overwrite replaces it")

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from scoredenoise.bench.data import Cell, Dataset
+from scoredenoise.bench.running import NOISY, run_cell
+from scoredenoise.errors import InputError
+
+pytest.importorskip("point_cloud_utils")
+
+
+def onto_sphere(points):
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def test_scores_of_a_sphere_are_analytic_and_free_of_units(sphere):
+    cell = Cell("gaussian", 2, 3000)
+    rows = run_cell(Dataset("", {"ball": sphere}), cell, {"oracle": onto_sphere}).rows
+    assert rows[NOISY].mean["p2s"] == pytest.approx(4, rel=0.08)
+    assert rows["oracle"].mean["p2s"] < 0.01
+    assert rows["oracle"].mean["cd"] < rows[NOISY].mean["cd"]
+    moved = Dataset("", {"ball": sphere.transformed(1024 * np.eye(3), [5e5, 5e6, 0])})
+    assert run_cell(moved, cell, {}).rows[NOISY].mean == pytest.approx(rows[NOISY].mean, rel=0.05)
+
+
+def test_a_case_depends_on_its_seed_alone(sphere, cube):
+    cell = Cell("laplace", 1, 200)
+    alone, among = Dataset("", {"cube": cube}), Dataset("", {"ball": sphere, "cube": cube})
+    among.case("ball", cell, 0)
+    assert np.array_equal(alone.case("cube", cell, 0).noisy, among.case("cube", Cell("laplace", 1.0, 200), 0).noisy)
+    assert not np.allclose(alone.case("cube", cell, 0).noisy, alone.case("cube", cell, 1).noisy)
+
+
+def test_a_method_that_writes_into_its_input_spoils_no_other(sphere):
+    methods = {"vandal": lambda points: np.multiply(points, 2, out=points), "idle": lambda points: points}
+    rows = run_cell(Dataset("", {"ball": sphere}), Cell("uniform", 1, 200), methods).rows
+    assert rows["idle"].mean == rows[NOISY].mean
+
+
+def test_the_punet_layout_gives_its_own_clouds(tmp_path, cube, save_off, rng):
+    save_off(tmp_path / "meshes/test/box.v2.off", cube)
+    folder = tmp_path / "pointclouds/test/100_poisson"
+    folder.mkdir(parents=True)
+    with pytest.raises(InputError, match="no clean cloud"):
+        Dataset.load(tmp_path).clean("box.v2", 100, 0)
+    np.savetxt(folder / "box.v2.xyz", stored := rng.random((100, 3)))
+    dataset = Dataset.load(tmp_path)
+    assert dataset.clean("box.v2", 100, 0) == pytest.approx(stored)
+    assert [run_cell(dataset, Cell("gaussian", 1, n), {}).clouds for n in (100, 200)] == ["stored", "sampled"]
+
+
+def test_tuned_baselines_smooth_more_for_more_noise(sphere, monkeypatch):
+    pytest.importorskip("open3d")
+    monkeypatch.setattr("scoredenoise.bench.baselines.PATCHES", 1)
+    dataset = Dataset("", {"ball": sphere})
+    light, heavy = (run_cell(dataset, Cell("gaussian", level, 1000), {}, baselines=True).rows for level in (0.1, 12))
+    assert len(heavy) == 4
+    for name in set(heavy) - {NOISY}:
+        assert heavy[name].mean["p2s"] < heavy[NOISY].mean["p2s"] / 2
+        assert heavy[name].mean["cd"] < heavy[NOISY].mean["cd"]
+    assert heavy["Open3D MLS"].setting["neighbours"] > light["Open3D MLS"].setting["neighbours"]
+
+
+@pytest.mark.parametrize(("level", "cd", "p2s"), [(1, 3.68, 0.97), (3, 13.34, 8.16)])
+def test_punet_check_values(shared, level, cd, p2s):
+    result = run_cell(Dataset.load(shared / "punet"), Cell("gaussian", level, 10_000), {}, metrics=["cd", "p2s"])
+    assert result.rows[NOISY].mean == pytest.approx({"cd": cd, "p2s": p2s}, rel=0.015)
