@@ -1,0 +1,57 @@
+"""`scoredenoise train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import device_option, seed_option
+from .progress import progress_bar
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+POSITIVE = click.FloatRange(min=0, min_open=True)
+DEFAULT_STEPS = 16_000
+
+
+@click.command()
+@click.option(
+    "-o", "--output", type=FOLDER, default="runs/denoiser", help="Folder for the weights, checkpoint and log."
+)
+@click.option("--preset", type=click.Choice(["default", "fast"]), default="default", help="The network to train.")
+@click.option("--steps", type=click.IntRange(min=1), help=f"Length of the run.  [default: {DEFAULT_STEPS}]")
+@click.option("--minutes", type=POSITIVE, help="Length of the run in time.")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Meshes, clean clouds, or pairs in clean/ and noisy/.  [default: procedural scenes]",
+)
+@click.option("--init", metavar="NAME_OR_PATH", help="Fine-tune this model.")
+@click.option("--unsupervised", is_flag=True, help="--data holds noisy clouds alone.")
+@click.option(
+    "--ablation", type=click.Choice(["ascent", "covering", "ensemble"]), help="Leave out a part of the method."
+)
+@click.option("--scenes", type=click.IntRange(min=1), default=1024, help="Scenes to cut patches from, 3 to 5 each.")
+@click.option("--scans/--no-scans", default=None, help="Include simulated scans.  [default: with the scanner extra]")
+@click.option("--patch-points", type=click.IntRange(256, 65536), default=1024, help="Points in a patch.")
+@click.option("--batch", type=click.IntRange(1, 1024), default=4, help="Patches in a step.")
+@click.option("--rate", type=POSITIVE, help="Learning rate.  [default: the preset's, or a twentieth of it with --init]")
+@click.option("--cache", type=FOLDER, help="Folder for the patches, which runs can share.  [default: in the output]")
+@click.option("--compile", is_flag=True, help="Use torch.compile: faster steps on a GPU, after a slow start.")
+@seed_option
+@device_option
+def train(output: Path, device: str | None, scans: bool | None, **options: Any) -> None:
+    """Train a denoiser. After an interruption, the same command goes on from the last checkpoint."""
+    from importlib.util import find_spec
+
+    from scoredenoise.training import denoiser
+
+    if not (options["steps"] or options["minutes"]):
+        options["steps"] = DEFAULT_STEPS
+    if scans is None:
+        scans = find_spec("embreex") is not None
+    with progress_bar() as progress:
+        last = denoiser.train(output, denoiser.Training(scans=scans, **options), device, progress)
+    click.echo(
+        f"{last['step']:,} steps in {last['seconds'] / 60:.1f} min, validation loss {last['validation_loss']:.3f}"
+    )
+    click.echo(f"Use it with --model {output / denoiser.WEIGHTS}")

@@ -1,0 +1,151 @@
+"""Running a network on one cloud that fits in memory: duplicates, order, units and strays."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .devices import resolve_device
+from .errors import InputError
+from .model.files import load_network
+from .model.levels import hashed_levels
+from .model.network import Round
+from .model.score import ensemble_score
+from .ops.neighbours import SEARCHES, spatial_order
+from .ops.normals import fit_normals
+from .weights import locate
+
+MIN_POINTS = 32
+"""With fewer distinct points there is no surface to find."""
+ISOLATED = 6.0
+"""A point whose neighbours are this many times farther from it than from each other is a stray."""
+
+
+class Estimate(NamedTuple):
+    """One row a point. Lengths are in the points' units."""
+
+    points: np.ndarray  # (N, 3) float64
+    spacing: np.ndarray  # (N,) float32: sqrt(area / n) around the noisy point
+    stray: np.ndarray  # (N,) bool; these have not moved
+    noise: np.ndarray  # (N,) float32: the estimated deviation
+    normals: np.ndarray | None = None  # (N, 3) float32, unoriented
+
+
+class _Distinct(NamedTuple):
+    """A cloud as the network takes it."""
+
+    points: Tensor  # (D, 3), distinct and in spatial order
+    ids: Tensor  # (D,)
+    inverse: Tensor  # (N,): where each input row went
+
+
+class Engine:
+    """A loaded model. `ids` number the points of the whole cloud, so that a tile picks the same coarse levels."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "default",
+        device: str | torch.device | None = None,
+        search: str = "builtin",
+    ) -> None:
+        if search not in SEARCHES:
+            raise InputError(f"no neighbour search is called '{search}': choose from {', '.join(SEARCHES)}")
+        self.search, self.device, self.path = SEARCHES[search], resolve_device(device), locate(model)
+        if self.device.type not in ("cpu", "cuda"):
+            raise InputError(f"device '{self.device}' is not supported: use cpu or cuda")
+        self.network = load_network(self.path).to(self.device).requires_grad_(False)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+
+    @property
+    def reach(self) -> float:
+        """How far away, in spacings, a point can still move another by a twentieth of a spacing."""
+        return (12.0, 24.0, 48.0)[min(2, max(self.network.config.depths))]
+
+    @torch.no_grad()
+    def run(self, points: np.ndarray, ids: np.ndarray, normals: bool = False) -> Estimate:
+        """Denoise (N, 3) finite points."""
+        cloud = self._distinct(points, ids)
+        if cloud is None:
+            zeros = np.zeros(len(points), np.float32)
+            unknown = np.zeros((len(points), 3), np.float32) if normals else None
+            return Estimate(points.astype(np.float64), zeros, zeros.astype(bool), zeros.copy(), unknown)
+        spacing, isolated, last = self._rounds(cloud)
+        stray_logit, log_noise = self.network.judge(last.features)
+        stray = isolated | (stray_logit > 0)
+        results = [
+            torch.where(stray[:, None], cloud.points, last.points),
+            spacing,
+            stray,
+            log_noise.exp() * last.spacing,
+        ]
+        if normals:
+            results.append(fit_normals(last.points, last.own.rows))
+        return Estimate(*(result.index_select(0, cloud.inverse).cpu().numpy() for result in results))
+
+    @torch.no_grad()
+    def score_field(self, points: np.ndarray, ids: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """The last round's ensemble score, as a function of (M, 3) positions near the cloud."""
+        cloud, anchors = self._distinct(points, ids), self.network.config.anchors
+        if cloud is None:
+            raise InputError(f"a score needs at least {MIN_POINTS} distinct points")
+        last = self._rounds(cloud)[2]
+        field, spacing = last.field, last.spacing
+
+        @torch.no_grad()
+        def score(positions: np.ndarray) -> np.ndarray:
+            if not len(positions):
+                return np.empty((0, 3))
+            queries = self._tensor(positions, np.float64)
+            order = spatial_order(queries)
+            found = self.search(field.anchors, queries[order], anchors + 1)
+            scores = ensemble_score(field, found, spacing[found.rows[:, 0]], anchors)(queries[order])
+            return torch.empty_like(queries).index_copy_(0, order, scores.double()).cpu().numpy()
+
+        return score
+
+    def _tensor(self, array: np.ndarray, dtype: type) -> Tensor:
+        return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(self.device)
+
+    def _distinct(self, points: np.ndarray, ids: np.ndarray) -> _Distinct | None:
+        if len(points) < MIN_POINTS:
+            return None
+        given = self._tensor(points, np.float64)
+        order = spatial_order(given)
+        ordered, ordered_ids = given.index_select(0, order), self._tensor(ids, np.int64).index_select(0, order)
+        rows = torch.arange(len(order), device=self.device)
+        inverse = torch.empty_like(order).index_copy_(0, order, rows)
+        copies = (self.search(ordered, ordered, 2).distance[:, 1] == 0).nonzero()[:, 0]
+        if not len(copies):
+            return _Distinct(ordered, ordered_ids, inverse)
+        first = rows.index_copy(0, copies, copies[_first_copies(ordered[copies], ordered_ids[copies])])
+        kept = (first == rows).nonzero()[:, 0]
+        if len(kept) < MIN_POINTS:
+            return None
+        kept = kept[spatial_order(ordered[kept])]
+        position = torch.empty_like(rows).index_copy_(0, kept, rows[: len(kept)])
+        return _Distinct(ordered[kept], ordered_ids[kept], position[first[inverse]])
+
+    def _rounds(self, cloud: _Distinct) -> tuple[Tensor, Tensor, Round]:
+        """The noisy cloud's spacing, which of its points are isolated, and the last round."""
+        levels = hashed_levels(cloud.points, cloud.ids, max(self.network.config.depths))
+        for index, last in enumerate(self.network(cloud.points, levels, self.search)):
+            if index == 0:
+                spacing, isolated = last.spacing, last.rough_spacing > ISOLATED * last.spacing
+        return spacing, isolated, last
+
+
+def _first_copies(points: Tensor, ids: Tensor) -> Tensor:
+    """For each point, the row of the equal point with the lowest id."""
+    order = ids.argsort()
+    for axis in range(3):
+        order = order[(points[order, axis] + 0.0).argsort(stable=True)]
+    starts = torch.nn.functional.pad((points[order].diff(dim=0) != 0).any(1), (1, 0), value=True)
+    return torch.empty_like(order).index_copy_(0, order, order[starts][starts.cumsum(0) - 1])

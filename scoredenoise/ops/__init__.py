@@ -1,0 +1,4 @@
+"""Tensor operations: one plain torch definition each, with fast twins in `cpu` (Numba) and `cuda` (Triton).
+
+Shapes: N source points, M targets, K neighbours, C channels.
+"""

@@ -1,0 +1,57 @@
+"""The encoder's residual block: an edge convolution and a gated MLP."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from . import backends
+from .edge_conv import edge_conv
+from .graph import Graph
+
+EPSILON = 1e-4
+
+
+class BlockWeights(NamedTuple):
+    source: Tensor  # (C, C)
+    target: Tensor  # (C, C)
+    target_bias: Tensor  # (C,)
+    geometry: Tensor  # (8, C)
+    expand: Tensor  # (2C, 2C)
+    expand_bias: Tensor  # (2C,)
+    reduce: Tensor  # (C, C)
+
+
+def normalise(features: Tensor) -> Tensor:
+    return torch.nn.functional.rms_norm(features, features.shape[1:], eps=EPSILON)
+
+
+def project_plain(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
+    """A linear layer on normalised (N, C) features."""
+    return torch.addmm(bias, normalise(features), matrix)
+
+
+def block_plain(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights) -> Tensor:
+    """The (M, C) `targets` after they have heard from their neighbours among the (N, C) `sources`."""
+    own = normalise(targets)
+    sent = (own if sources is targets else normalise(sources)) @ w.source
+    messages = edge_conv(sent, torch.addmm(w.target_bias, own, w.target), w.geometry, graph)
+    gate, value = torch.addmm(w.expand_bias, torch.cat([own, messages], 1), w.expand).chunk(2, 1)
+    return torch.addmm(targets, gate.relu() * value, w.reduce)
+
+
+def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
+    if backends.numba_inference(features):
+        from .cpu import block as cpu
+
+        return cpu.project(features, matrix, bias)
+    return project_plain(features, matrix, bias)
+
+
+def block(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights) -> Tensor:
+    """As `block_plain`, but `targets` may be overwritten."""
+    if backends.numba_inference(targets):
+        from .cpu import block as cpu
+
+        return cpu.block(sources, targets, graph, w)
+    return block_plain(sources, targets, graph, w)

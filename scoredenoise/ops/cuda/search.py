@@ -1,0 +1,111 @@
+"""Exact nearest neighbours: a warp of 32 queries, one a lane, walks a tree of boxes over the ordered points."""
+
+# mypy: disable-error-code="no-untyped-def"
+# Triton reads annotations as its own types, so a kernel's arguments have none but `tl.constexpr`.
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+LEAF = 32
+
+
+def fit_boxes(points: Tensor) -> Tensor:
+    """Node n has the children 2n and 2n + 1, and its row holds the low corner and then the negated high one."""
+    leaves = 1 << ((len(points) - 1) // LEAF).bit_length()
+    corners = torch.nn.functional.pad(
+        torch.cat([points, -points], 1), (0, 0, 0, leaves * LEAF - len(points)), value=torch.inf
+    )
+    boxes = points.new_empty(2 * leaves, 6)
+    torch.amin(corners.view(leaves, LEAF, 6), 1, out=boxes[leaves:])
+    while leaves := leaves // 2:
+        torch.amin(boxes[2 * leaves : 4 * leaves].view(leaves, 2, 6), 1, out=boxes[leaves : 2 * leaves])
+    return boxes
+
+
+@torch.library.custom_op("scoredenoise::search", mutates_args=())
+def search(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    points, queries = points.double().contiguous(), queries.double().contiguous()
+    index, distance = _outputs(points, queries, k)
+    boxes = fit_boxes(points)
+    with torch.cuda.device_of(points):
+        _search[(triton.cdiv(len(queries), 32),)](
+            points, boxes, queries, index, distance, len(points), len(queries), len(boxes) // 2, k,
+            SLOTS=max(8, triton.next_power_of_2(k)), LEAF=LEAF, num_warps=1,
+        )  # fmt: skip
+    return index, distance
+
+
+@search.register_fake
+def _outputs(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    return queries.new_empty(len(queries), k, dtype=torch.int32), queries.new_empty(
+        len(queries), k, dtype=torch.float32
+    )
+
+
+@triton.jit
+def _squared(x, y, z):
+    x, y, z = x.to(tl.float32), y.to(tl.float32), z.to(tl.float32)
+    return x * x + y * y + z * z
+
+
+@triton.jit
+def _to_box(box, x, y, z):
+    return _squared(
+        tl.maximum(tl.maximum(tl.load(box) - x, x + tl.load(box + 3)), 0.0),
+        tl.maximum(tl.maximum(tl.load(box + 1) - y, y + tl.load(box + 4)), 0.0),
+        tl.maximum(tl.maximum(tl.load(box + 2) - z, z + tl.load(box + 5)), 0.0),
+    )
+
+
+@triton.jit(do_not_specialize=["count", "query_count", "leaves", "k"])
+def _search(
+    points, boxes, queries, index, distance, count, query_count, leaves, k, SLOTS: tl.constexpr, LEAF: tl.constexpr
+):
+    # Tiles are (query, slot or candidate), so that each query's row stays in one thread's registers. A key is a
+    # squared distance's bits with its column in the LOW ones, which makes every key of a row different.
+    LOW: tl.constexpr = (SLOTS - 1) | (LEAF - 1)
+    NONE: tl.constexpr = 0x7FFFFFFF
+    row = tl.minimum(tl.program_id(0) * 32 + tl.arange(0, 32), query_count - 1).to(tl.int64)
+    x, y, z = tl.load(queries + 3 * row), tl.load(queries + 3 * row + 1), tl.load(queries + 3 * row + 2)
+    slot, candidate = tl.arange(0, SLOTS)[None], tl.arange(0, LEAF)[None]
+    found = tl.zeros((32, SLOTS), tl.int32)
+    best = found + tl.where(slot < k, NONE - LOW + slot, -1)
+    worst = tl.max(best, 1)
+    node = leaves * 0 + 1
+    pending = leaves * 0  # bit b: the sibling of this node's b-th ancestor is still to be visited
+    while node > 0:
+        near = (_to_box(boxes + 6 * node, x, y, z).to(tl.int32, bitcast=True) | LOW) < worst
+        visit = tl.max(near.to(tl.int32), 0) > 0
+        if visit & (node < leaves):
+            lean = _to_box(boxes + 12 * node + 6, x, y, z) - _to_box(boxes + 12 * node, x, y, z)
+            node = 2 * node + (tl.sum(lean, 0) < 0).to(tl.int32)
+            pending = 2 * pending + 1
+        else:
+            if visit:
+                first = (node - leaves) * LEAF
+                at = points + 3 * tl.minimum(first + candidate, count - 1) + tl.zeros((32, LEAF), tl.int32)
+                squared = _squared(tl.load(at) - x[:, None], tl.load(at + 1) - y[:, None], tl.load(at + 2) - z[:, None])
+                keys = tl.where(first + candidate < count, squared.to(tl.int32, bitcast=True) & ~LOW | candidate, NONE)
+                least = tl.min(keys, 1)
+                while tl.max(((least | LOW) < (worst & ~LOW)).to(tl.int32), 0) > 0:
+                    replace = slot == tl.where((least | LOW) < (worst & ~LOW), worst & LOW, -1)[:, None]
+                    best = tl.where(replace, (least & ~LOW)[:, None] | slot, best)
+                    found = tl.where(replace, (first + (least & LOW))[:, None], found)
+                    worst = tl.max(best, 1)
+                    least = tl.min(tl.where(keys > least[:, None], keys, NONE), 1)
+            while (node > 0) & ((pending & 1) == 0):
+                node, pending = node >> 1, pending >> 1
+            node, pending = tl.where(node > 0, node ^ 1, 0), pending ^ 1
+    least = tl.full((32,), -1, tl.int32)
+    rank = k * 0
+    while rank < k:
+        least = tl.min(tl.where(best > least[:, None], best, NONE), 1)
+        j = tl.max(tl.where(best == least[:, None], found, 0), 1)
+        squared = _squared(
+            tl.load(points + 3 * j) - x, tl.load(points + 3 * j + 1) - y, tl.load(points + 3 * j + 2) - z
+        )
+        tl.store(index + row * k + rank, j)
+        tl.store(distance + row * k + rank, tl.sqrt(squared))
+        rank += 1

@@ -1,0 +1,71 @@
+"""The neighbour graph that edge convolutions run on, in units of the local spacing."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from . import backends
+from .neighbours import Neighbours
+
+SHRINK = 3.0
+"""Offsets are shrunk smoothly to under this length, in units of the graph's scale."""
+CUTOFF = 12.0
+"""An edge's weight falls to zero between half this length and this length, so that far points have no effect."""
+FADE = 4.0
+"""Weights fall to zero over the last 1 / FADE of the distance to the last neighbour, so that ties do not matter."""
+WEIGHT_FLOOR = 0.5
+
+
+class Graph(NamedTuple):
+    rows: Tensor  # (M, K) int32, into the sources
+    edges: Tensor  # (M, K, 4): the shrunk offset and its length
+    weights: Tensor  # (M, K), which add up to just under 1
+
+
+def gather(values: Tensor, rows: Tensor) -> Tensor:
+    """`values[rows]`, with a faster backward pass."""
+    return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+
+def local_spacing(own: Neighbours) -> tuple[Tensor, Tensor]:
+    """The (N,) smooth spacing of a cloud, from its own neighbours, and each point's rough one.
+
+    The rough spacing is sqrt(area / n) for a surface with the point's median neighbour distance. The smooth one is
+    its geometric mean, taken twice over the neighbours, which a few far points cannot inflate.
+    """
+    middle = own.distance.shape[1] // 2
+    rough = own.distance[:, middle - 1 : middle + 2].mean(1).clamp(1e-30, 1e30) / math.sqrt(middle / math.pi)
+    smooth, others = rough.log()[:, None], own.rows[:, 1:].contiguous()
+    for _ in range(2):
+        smooth = functional.embedding_bag(others, smooth) if smooth.is_cpu else gather(smooth, others).mean(1)
+    return smooth[:, 0].exp(), rough
+
+
+def fade(distance: Tensor) -> Tensor:
+    """(M, K - 1) weights that reach zero at the last of K sorted distances."""
+    return (FADE - FADE * distance[:, :-1] / (distance[:, -1:] + 1e-30)).clamp(0, 1)
+
+
+def shrink(offsets: Tensor) -> Tensor:
+    """(..., 3) offsets as (..., 4) bounded features: the offset and its length."""
+    length = offsets.norm(dim=-1, keepdim=True)
+    return torch.cat([offsets, length], -1) * torch.rsqrt(1 + (length / SHRINK).square())
+
+
+def connect_plain(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int) -> Graph:
+    """Join each target to the neighbours found for it, but for the first `skip` and the last. `scale` is (M,)."""
+    rows, distance = found.rows[:, skip:-1].contiguous(), found.distance[:, skip:]
+    offsets = ((gather(sources, rows) - targets[:, None]) / scale[:, None, None]).clamp(-1e6, 1e6).float()
+    weights = fade(distance) * (2 - 2 / CUTOFF * distance[:, :-1] / scale[:, None]).clamp(0, 1)
+    return Graph(rows, shrink(offsets), weights / (weights.sum(1, keepdim=True) + WEIGHT_FLOOR))
+
+
+def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int = 0) -> Graph:
+    if backends.on_numba(sources):
+        from .cpu import graph
+
+        return graph.connect(sources, targets, found, scale, skip)
+    return connect_plain(sources, targets, found, scale, skip)

@@ -1,0 +1,90 @@
+"""Drawing noisy batches on the device, with fixed shapes."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..model.levels import random_levels
+from ..noise import MODELS
+from ..objectives import Truth
+from ..ops.neighbours import spatial_order
+from ..shapes.draws import Rng, chance, log_uniform, rotation, weighted
+from . import patches as columns
+
+NOISE_SHARES = {
+    "gaussian": 0.6,
+    "laplace": 0.1,
+    "anisotropic": 0.06,
+    "unidirectional": 0.08,
+    "uniform": 0.07,
+    "discrete": 0.09,
+}
+SETTINGS = 1 << 13
+DRAWS = 1 << 17
+APART = 1e5
+"""Patches are laid in a row, this many spacings apart, and denoised as one cloud."""
+
+
+class Batch(NamedTuple):
+    """B patches of P points. Rows go patch by patch."""
+
+    noisy: Tensor  # (B * P, 3)
+    truth: Truth
+    stray: Tensor  # (B * P,): 1 for strays that noise cannot explain
+    order: Tensor  # (B * P,): a spatial order of `noisy`
+    levels: list[Tensor]  # of `noisy[order]`
+    jitter: Tensor  # (B * P, 3), standard normal
+
+
+class Batches:
+    """Each patch is turned or mirrored, and gets noise of a random kind and size unless it has a sensor's."""
+
+    def __init__(self, patches: Tensor, count: int, depth: int) -> None:
+        self.patches, self.count, self.depth = patches, count, depth
+        rng = np.random.default_rng(0)
+
+        def table(values: list) -> Tensor:
+            return torch.from_numpy(np.array(values, np.float32)).to(patches.device)
+
+        kinds = [weighted(rng, NOISE_SHARES) for _ in range(SETTINGS)]
+        self.kinds = table([list(MODELS).index(kind) for kind in kinds]).long()
+        self.deviations = table([_deviation(rng, kind) for kind in kinds])
+        self.turns = table([_turn(rng) for _ in kinds])
+        self.draws = table([model.draw(rng, DRAWS) / model.deviation for model in MODELS.values()])
+
+    def draw(self, generator: torch.Generator) -> Batch:
+        def pick(limit: int, *shape: int) -> Tensor:
+            return torch.randint(limit, (self.count, *shape), generator=generator, device=self.patches.device)
+
+        def turned(vectors: Tensor, turns: Tensor) -> Tensor:  # not a matrix product, which a GPU may round
+            return (vectors[..., None] * turns[:, None]).sum(2)
+
+        patch, turns, setting = self.patches[pick(len(self.patches))], self.turns[pick(SETTINGS)], pick(SETTINGS)
+        clean, normals, errors = (turned(patch[..., c], turns) for c in (columns.CLEAN, columns.NORMAL, columns.ERROR))
+        fresh = turned(self.draws[self.kinds[setting, None], pick(DRAWS, patch.shape[1])], self.turns[setting])
+        errors = errors + fresh * self.deviations[setting, None, None] * patch[..., columns.GAIN, None]
+        clearance, spacing = patch[..., columns.CLEARANCE], patch[..., columns.SPACING]
+        stray = clearance > 0.9 * spacing + 3.5 * errors.square().mean((1, 2)).sqrt()[:, None]
+        clean = clean.double()
+        clean[..., 0] += APART * torch.arange(self.count, device=clean.device)[:, None]
+        noisy = (clean + errors).flatten(0, 1)
+        truth = Truth(clean.flatten(0, 1), normals.flatten(0, 1), spacing.flatten(), (clearance == 0).float().flatten())
+        levels = random_levels(len(noisy), self.depth, generator)
+        jitter = torch.randn(noisy.shape, generator=generator, device=noisy.device)
+        return Batch(noisy, truth, stray.float().flatten(), spatial_order(noisy), levels, jitter)
+
+
+def _deviation(rng: Rng, kind: str) -> float:
+    """In spacings, on each axis."""
+    if chance(rng, 0.13):
+        return 0.0 if chance(rng, 0.6) else log_uniform(rng, 0.02, 0.2)
+    return log_uniform(rng, 0.22, 4.8) * MODELS[kind].deviation ** (0.5 if kind == "laplace" else 1)
+
+
+def _turn(rng: Rng) -> np.ndarray:
+    """An orthogonal matrix. Many keep the axes, as much real data does."""
+    axes = np.eye(3)[list(rng.choice(list(itertools.permutations(range(3)))))] * rng.choice([-1, 1], 3)
+    return axes if chance(rng, 0.3) else axes @ rotation(rng)

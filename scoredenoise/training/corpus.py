@@ -1,0 +1,84 @@
+"""The patches that a run trains on: made once by a pool of processes, and kept in shards."""
+
+import hashlib
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ..atomic import atomic_path
+from ..errors import InputError
+from ..progress import Progress, silent
+from .folders import Example, read_scene
+from .patches import COLUMNS, cut_patches
+from .scenes import random_scene
+
+FORMAT_VERSION = 1
+SHARD = 16
+MAX_POINTS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Which patches to make. Scene n depends only on the seed and n, so a larger corpus extends a smaller one."""
+
+    scenes: int
+    patch_points: int
+    seed: int = 0
+    scans: bool = True
+    examples: tuple[Example, ...] = ()
+    """A user's files, taken in turn; without any, the scenes are procedural."""
+    unsupervised: bool = False
+
+    @property
+    def name(self) -> str:
+        """Changes with anything that changes the patches, but not with their number."""
+        paths = [path for example in self.examples for path in example if path]
+        files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+        facts = FORMAT_VERSION, self.patch_points, self.seed, self.scans, self.unsupervised, files
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
+
+
+def load_patches(corpus: Corpus, cache: Path, device: torch.device, progress: Progress = silent) -> torch.Tensor:
+    """All (patches, patch_points, COLUMNS), after making the shards that `cache` lacks."""
+    if 5 * corpus.scenes * corpus.patch_points > MAX_POINTS:
+        raise InputError(f"a corpus holds at most {MAX_POINTS:,} points: lower --scenes")
+    folder = cache / corpus.name
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{index:06}.npy" for index in range(-(-corpus.scenes // SHARD))]
+    _make_shards(corpus, [path for path in paths if not path.exists()], progress)
+    sizes = [len(np.load(path, mmap_mode="r")) for path in paths]
+    patches = torch.empty(sum(sizes), corpus.patch_points, COLUMNS, device=device)
+    for part, path in zip(patches.split(sizes), paths, strict=True):
+        part.copy_(torch.from_numpy(np.load(path)))
+    return patches
+
+
+def _make_shards(corpus: Corpus, paths: list[Path], progress: Progress) -> None:
+    make, workers = partial(_make_shard, corpus), min(torch.get_num_threads(), len(paths) // 4)
+    if workers < 2:
+        for done, path in enumerate(paths, 1):
+            make(path)
+            progress("making patches", done, len(paths))
+        return
+    make(paths[0])  # compiles the kernels once, for all the workers
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), torch.set_num_threads, (1,)) as pool:
+        for done, _ in enumerate(pool.map(make, paths[1:]), 2):
+            progress("making patches", done, len(paths))
+
+
+def _make_shard(corpus: Corpus, path: Path) -> None:
+    patches, size, first = [], corpus.patch_points, int(path.stem) * SHARD
+    for number in range(first, first + SHARD):
+        rng = np.random.default_rng([corpus.seed, number])
+        if corpus.examples:
+            scene = read_scene(corpus.examples[number % len(corpus.examples)], size, rng, corpus.unsupervised)
+        else:
+            scene = random_scene(size, rng, corpus.scans)
+        patches.append(cut_patches(scene, size, rng))
+    with atomic_path(path) as scratch:
+        np.save(scratch, np.concatenate(patches))

@@ -1,0 +1,101 @@
+"""Training a denoiser, from options to a weights file."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ..devices import resolve_device
+from ..errors import InputError
+from ..model.files import build_network, load_network, save_network
+from ..model.network import Network
+from ..progress import Progress, silent
+from .batches import Batch, Batches
+from .corpus import Corpus, load_patches
+from .folders import list_examples
+from .loop import Schedule, fit
+from .losses import supervised_loss, unsupervised_loss
+from .presets import PRESETS, ablate
+
+WEIGHTS = "model.safetensors"
+HELD_OUT = 32
+"""Patches kept for validation, at most."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """The options of `scoredenoise train`."""
+
+    preset: str = "default"
+    steps: int | None = None
+    minutes: float | None = None
+    data: Path | None = None
+    init: str | os.PathLike[str] | None = None
+    unsupervised: bool = False
+    ablation: str | None = None
+    scenes: int = 1024
+    scans: bool = True
+    patch_points: int = 1024
+    batch: int = 4
+    rate: float | None = None
+    seed: int = 0
+    cache: Path | None = None
+    compile: bool = False
+
+
+def train(folder: Path, options: Training, device: str | None = None, progress: Progress = silent) -> dict[str, float]:
+    """Train into `folder`, or go on from its checkpoint. Returns the last row of the log."""
+    where, recipe = resolve_device(device), PRESETS[options.preset]
+    if options.unsupervised and options.data is None:
+        raise InputError("unsupervised training learns from your noisy clouds: name their folder with --data")
+    start = None if options.init is None else load_network(options.init)
+    if start is not None:
+        recipe = replace(recipe, architecture=start.config, rate=recipe.rate / 20)
+    if options.ablation:
+        recipe = ablate(recipe, options.ablation)
+    schedule = Schedule(options.steps, options.minutes, options.rate or recipe.rate)
+    network = build_network(recipe.architecture, options.seed).to(where)
+    if start is not None:
+        network.load_state_dict(start.state_dict())
+
+    examples = () if options.data is None else tuple(list_examples(options.data))
+    scenes = max(options.scenes, len(examples))
+    corpus = Corpus(scenes, options.patch_points, options.seed, options.scans, examples, options.unsupervised)
+    patches = load_patches(corpus, options.cache or folder / "patches", where, progress)
+    held_out, depth = min(HELD_OUT, len(patches) // 8), max(recipe.architecture.depths)
+    training, validation = (Batches(part, options.batch, depth) for part in (patches[held_out:], patches[:held_out]))
+
+    loss: Callable[[Network, Batch], Tensor] = partial(
+        supervised_loss, patches=options.batch, objective=recipe.objective
+    )
+    if options.unsupervised:
+        loss = unsupervised_loss
+    fast_loss = torch.compile(loss, dynamic=False) if options.compile else loss
+    generator = torch.Generator(where).manual_seed(options.seed)
+    return fit(
+        network,
+        lambda: fast_loss(network, training.draw(generator)),
+        folder,
+        schedule,
+        generator=generator,
+        export=lambda: save_network(folder / WEIGHTS, network),
+        validate=lambda: _validate(partial(loss, network), validation),
+        progress=progress,
+        recipe={
+            "architecture": asdict(recipe.architecture),
+            "objective": asdict(recipe.objective),
+            "corpus": corpus.name,
+        },
+    )
+
+
+@torch.no_grad()
+def _validate(loss: Callable[[Batch], Tensor], batches: Batches) -> dict[str, float]:
+    """The loss on held-out patches, with the same noise each time."""
+    generator = torch.Generator(batches.patches.device).manual_seed(0)
+    losses = [loss(batches.draw(generator)) for _ in range(-(-2 * HELD_OUT // batches.count))]
+    return {"validation_loss": torch.stack(losses).mean().item()}

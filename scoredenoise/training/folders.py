@@ -1,0 +1,54 @@
+"""Scenes from a user's folder: meshes, clean clouds, noisy and clean pairs, or noisy clouds alone."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from .. import io
+from ..errors import InputError
+from ..ops.normals import estimate_normals
+from ..shapes.draws import Rng
+from ..shapes.mesh import Mesh
+from .patches import Scene
+from .scenes import sampled
+
+Example = tuple[Path, Path | None]
+"""A file, and the noisy cloud that goes with it if there is one."""
+
+
+def list_examples(folder: Path) -> list[Example]:
+    """Every cloud or mesh under `folder`; or, if it has `clean` and `noisy` subfolders, their files paired by name."""
+    if not ((folder / "clean").is_dir() and (folder / "noisy").is_dir()):
+        return [(path, None) for path in _files(folder)]
+    clean, noisy = (
+        {path.relative_to(side).with_suffix(""): path for path in _files(side)}
+        for side in (folder / "clean", folder / "noisy")
+    )
+    if alone := sorted(clean.keys() ^ noisy.keys()):
+        raise InputError(f"{folder}: '{alone[0]}' is in only one of clean/ and noisy/")
+    return [(clean[name], noisy[name]) for name in clean]
+
+
+def _files(folder: Path) -> list[Path]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and io.is_cloud_file(path))
+    if not paths:
+        raise InputError(f"{folder}: no meshes or point clouds found")
+    return paths
+
+
+def read_scene(example: Example, size: int, rng: Rng, unsupervised: bool) -> Scene:
+    path, noisy_path = example
+    cloud = io.read(noisy_path or path) if unsupervised else io.read(path)
+    if noisy_path is None and not unsupervised and cloud.faces is not None and len(cloud.faces):
+        return sampled(Mesh(*io.read_mesh(path)).normalised(), size, rng)
+    clean = cloud.points
+    noisy = clean if unsupervised or noisy_path is None else io.read(noisy_path).points
+    if len(noisy) != len(clean):
+        raise InputError(f"{noisy_path} has {len(noisy):,} points and {path} has {len(clean):,}: pairs go row by row")
+    rows = np.flatnonzero(np.isfinite(clean + noisy).all(1) & clean.any(1) & noisy.any(1))
+    rows = rows[np.unique(clean[rows], axis=0, return_index=True)[1]]
+    if len(rows) < size:
+        raise InputError(f"{path} has {len(rows):,} distinct points, and a patch takes {size:,}: lower --patch-points")
+    normals = estimate_normals(torch.from_numpy(clean[rows]), 10).numpy()
+    return Scene(clean[rows], normals, noisy[rows] if unsupervised or noisy_path else None, strays=not unsupervised)

@@ -1,0 +1,61 @@
+"""A batch's loss: the objectives, applied to every round and balanced between patches."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .. import objectives
+from ..model.network import Network
+from ..objectives import Objective, squared
+from ..ops.graph import gather
+from ..ops.neighbours import search
+from .batches import Batch
+
+FLOOR = 0.003
+"""Errors far under this, in squared spacings, are not worth reducing."""
+
+
+def supervised_loss(network: Network, batch: Batch, patches: int, objective: Objective) -> Tensor:
+    """Each term is the log of a patch's mean error, so that all noise levels count alike."""
+    truth, order = batch.truth, batch.order
+    inverse = torch.empty_like(order).scatter(0, order, torch.arange(len(order), device=order.device))
+    real, spacing = truth.real.view(patches, -1), truth.spacing
+
+    def means(errors: Tensor) -> Tensor:
+        return (errors.view(patches, -1) * real).sum(1) / real.sum(1)
+
+    def term(errors: Tensor) -> Tensor:
+        return (means(errors) + FLOOR).log().mean()
+
+    rounds = list(network(gather(batch.noisy, order), batch.levels))
+    result, last = gather(rounds[-1].points, inverse), rounds[-1]
+    with torch.no_grad():
+        match = objectives.match(result.detach(), truth, objective)
+        # The true pairing is a matching too, and the better one when there is little noise.
+        paired = means(squared(result - truth.points, spacing)) < means(
+            squared(result - match.target, spacing) + match.spread
+        )
+        paired = paired[:, None].expand_as(real).flatten()
+        target, spread = torch.where(paired[:, None], truth.points, match.target), match.spread * ~paired
+        feet, normals = gather(truth.points, match.nearest), gather(truth.normals, match.nearest)
+        planes = gather(feet, order), gather(normals * truth.real[:, None], order), gather(spacing, order)
+        back = gather(order, search(last.points.detach(), truth.points, 1).rows[:, 0])
+    loss = objective.chamfer * term(objectives.chamfer_error(result, truth, match.nearest, back))
+    for done in rounds:
+        points, weight = gather(done.points, inverse), 1 if done is last else objective.early
+        loss = loss + weight * term(squared(points - target, spacing) + spread)
+        loss = loss + weight * objective.surface * term(objectives.surface_error(points - feet, normals, spacing))
+        if objective.covering:
+            covering = gather(objectives.covering_error(done, *planes, batch.jitter), inverse)
+            loss = loss + objective.covering * (1 if done is last else 0.25) * term(covering)
+    stray_logit, log_noise = (gather(t, inverse) for t in network.judge(last.features))
+    unit = gather(last.spacing, inverse)
+    across = ((batch.noisy - truth.points).float() * truth.normals).sum(1) / unit
+    strays = functional.binary_cross_entropy_with_logits(stray_logit, batch.stray)
+    strays = strays + (batch.stray * squared(result - batch.noisy, spacing).log1p()).mean() / 4
+    return loss + objective.stray * strays + objective.noise * means(objectives.noise_error(log_noise, across)).mean()
+
+
+def unsupervised_loss(network: Network, batch: Batch) -> Tensor:
+    rounds = network(gather(batch.noisy, batch.order), batch.levels)
+    return torch.stack([objectives.unsupervised_error(done, batch.jitter).mean().log() for done in rounds]).mean()

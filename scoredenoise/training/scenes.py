@@ -1,0 +1,92 @@
+"""The procedural scenes that the shipped models learn from."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ..shapes.draws import Rng, chance, log_uniform, rotation, weighted
+from ..shapes.mesh import Mesh, concatenate, unit
+from ..shapes.procedural import random_shape
+from ..shapes.sampling import sample_surface
+from ..shapes.scanner import random_scan
+from .patches import Scene
+
+SAMPLERS = {"poisson": 0.74, "dart": 0.06, "random": 0.2}
+
+
+def sampled(mesh: Mesh, size: int, rng: Rng) -> Scene:
+    count = max(size, int(log_uniform(rng, 6_000, 16_000) if chance(rng, 0.45) else log_uniform(rng, 16_000, 70_000)))
+    return Scene(*sample_surface(mesh, count, rng, weighted(rng, SAMPLERS)))
+
+
+def _shape(size: int, rng: Rng) -> Scene:
+    return sampled(random_shape(rng), size, rng)
+
+
+def _scan(size: int, rng: Rng) -> Scene:
+    scan = random_scan(rng)
+    return Scene(scan.clean, scan.normals, scan.noisy if chance(rng, 0.85) else None)
+
+
+def _walls(size: int, rng: Rng) -> Scene:
+    """One or two flat sheets, a few spacings apart, sampled as a mesh is or on a grid."""
+    sheets, side = int(rng.integers(1, 3)), int(np.sqrt(3 * size))
+    heights = np.arange(sheets) * log_uniform(rng, 1.5, 7)
+    if chance(rng, 0.3):
+        points = np.stack(np.meshgrid(np.arange(side), np.arange(side), heights), -1).reshape(-1, 3)
+        return Scene(points, np.tile([0.0, 0, 1], (len(points), 1)))
+    corners, faces = (
+        np.array([[0, 0, 0], [side, 0, 0], [side, side, 0], [0, side, 0]]),
+        np.array([[0, 1, 2], [0, 2, 3]]),
+    )
+    mesh = concatenate([Mesh(corners + np.array([0, 0, height]), faces) for height in heights])
+    return Scene(*sample_surface(mesh, sheets * side**2, rng, "random" if chance(rng, 0.6) else "poisson"))
+
+
+def _wires(size: int, rng: Rng) -> Scene:
+    """Straight and curved lines, in space or in a plane, with points evenly or randomly along them."""
+    count, flatten, even = int(rng.integers(1, 9)), [1, 1, chance(rng, 0.7)], chance(rng, 0.6)
+    length, wires, tangents = 2 * size // count, [], []
+    for _ in range(count):
+        knots = np.linspace(0, length, rng.integers(3, 12))
+        bends = rng.normal(size=(len(knots), 3)) * knots[1] * (log_uniform(rng, 0.02, 0.5) if chance(rng, 0.5) else 0)
+        straight = np.outer(knots - length / 2, unit(rng.normal(size=3) * flatten))
+        curve = CubicSpline(knots, (straight + bends + 60 * rng.normal(size=3)) * flatten)
+        along = np.arange(length) if even else rng.uniform(0, length, length)
+        wires.append(curve(along))
+        tangents.append(curve(along, 1))
+    clean = np.concatenate(wires)
+    normals = unit(np.cross(np.concatenate(tangents), rng.normal(size=clean.shape)))
+    deviation = log_uniform(rng, 0.05, 2) if chance(rng, 0.7) else 0
+    return Scene(clean, normals, clean + deviation * rng.normal(size=clean.shape) * flatten)
+
+
+def _volume(size: int, rng: Rng) -> Scene:
+    """Points that fill space, evenly or in clumps as leaves do. They should stay where they are."""
+    count = int(size * log_uniform(rng, 1, 6))
+    points = rng.uniform(-1, 1, (count, 3))
+    if chance(rng, 0.6):
+        points = unit(rng.normal(size=(count, 3))) * np.cbrt(rng.random((count, 1)))
+    if chance(rng, 0.6):
+        clumps = int(count / log_uniform(rng, 4, 300)) + 1
+        points = rng.choice(points[:clumps], count) + rng.normal(size=(count, 3)) * rng.uniform(0.3, 0.9) / np.cbrt(
+            clumps
+        )
+    points = points * rng.uniform(0.6, 1, 3) @ rotation(rng)
+    return Scene(points, np.zeros_like(points), points, strays=False)
+
+
+MAKERS: dict[str, Callable[[int, Rng], Scene]] = {
+    "shape": _shape,
+    "scan": _scan,
+    "walls": _walls,
+    "wires": _wires,
+    "volume": _volume,
+}
+SHARES = {"shape": 0.78, "scan": 0.15, "walls": 0.025, "wires": 0.02, "volume": 0.025}
+
+
+def random_scene(size: int, rng: Rng, scans: bool) -> Scene:
+    """A scene that is, as a rule, large enough for patches of `size` points."""
+    return MAKERS[weighted(rng, SHARES if scans else SHARES | {"scan": 0})](size, rng)

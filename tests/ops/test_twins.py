@@ -1,0 +1,75 @@
+"""Each fast kernel against its plain definition."""
+
+import pytest
+import torch
+
+from scoredenoise.ops import block, edge_conv, graph, score
+from scoredenoise.ops.neighbours import Neighbours, search_plain
+
+
+@pytest.fixture
+def random():
+    generator = torch.Generator().manual_seed(0)
+    return lambda *shape: torch.randn(*shape, generator=generator)
+
+
+def connection(random, sources, targets):
+    points, queries = random(sources, 3).double(), random(targets, 3).double()
+    queries[0] += 1e4
+    return points, queries, search_plain(points, queries, 9), random(targets).abs() + 0.05
+
+
+def check_edge_conv(function, random, width, device):
+    edges = graph.connect_plain(*connection(random, 50, 37), skip=0)
+    inputs = [t.requires_grad_() for t in (random(50, width), random(37, width), random(8, width))]
+    upstream = random(37, width)
+    expected = edge_conv.edge_conv_plain(*inputs, edges)
+    found = function(*(t.to(device) for t in inputs), graph.Graph(*(t.to(device) for t in edges))).cpu()
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    gradients = [torch.autograd.grad(result, inputs, upstream) for result in (found, expected)]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("width", [16, 48, 64])
+def test_numba_edge_conv(random, width):
+    check_edge_conv(edge_conv.edge_conv, random, width, "cpu")
+
+
+@pytest.mark.parametrize("width", [48, 64])
+def test_triton_edge_conv(random, triton_device, width):
+    from scoredenoise.ops.cuda.edge_conv import forward
+
+    check_edge_conv(lambda *args: forward(*args[:3], *args[3]), random, width, triton_device)
+
+
+@pytest.mark.parametrize("skip", [0, 1])
+def test_connect(random, skip):
+    inputs = connection(random, 200, 90)
+    found = graph.connect(*inputs, skip)
+    torch.testing.assert_close(found, graph.connect_plain(*inputs, skip))
+    assert found.weights[0].sum() == 0, "a far target hears nothing"
+
+
+@pytest.mark.parametrize(("width", "count"), [(16, 5), (48, 97), (64, 800)])
+def test_block(random, width, count):
+    edges = graph.connect(*connection(random, 60, count))
+    shapes = (width, width), (width, width), (width,), (8, width), (2 * width, 2 * width), (2 * width,), (width, width)
+    weights = block.BlockWeights(*(random(*shape) / width**0.5 for shape in shapes))
+    sources, targets = random(60, width), random(count, width)
+    expected = block.block_plain(sources, targets, edges, weights)
+    with torch.no_grad():
+        torch.testing.assert_close(block.block(sources, targets, edges, weights), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_ensemble(random):
+    points, queries, found, spacing = connection(random, 60, 45)
+    field = score.Field(points, random(60, 32), random(3, 32), random(4, 32) / 8)
+    inputs = field, queries, found.rows[:, :4], random(45, 4).abs(), spacing
+    with torch.no_grad():
+        torch.testing.assert_close(score.ensemble(*inputs), score.ensemble_plain(*inputs), atol=1e-4, rtol=1e-4)
+
+
+def test_local_spacing_is_the_root_of_area_per_point():
+    points = torch.rand(4000, 3, generator=torch.Generator().manual_seed(0)) * torch.tensor([10, 10, 0])
+    spacing, _ = graph.local_spacing(Neighbours(*search_plain(points, points, 20)))
+    assert spacing.median() == pytest.approx((100 / 4000) ** 0.5, rel=0.05)
