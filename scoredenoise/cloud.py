@@ -83,7 +83,7 @@ class Cloud:
 
     def find(self, *names: str) -> list[str] | None:
         """The cloud's own spellings of these field names, ignoring case, if it has them all."""
-        known = {name.lower(): name for name in self.fields}
+        known = {name.lower(): name for name in reversed(list(self.fields))}
         return [known[name] for name in names] if all(name in known for name in names) else None
 
     @property

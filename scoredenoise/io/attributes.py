@@ -66,7 +66,7 @@ def not_numeric(fields: Fields) -> list[str]:
 
 def select(fields: Fields, names: Iterable[str]) -> Fields:
     """The named (N,) fields of numbers, in any case, if they are all there; else none."""
-    known = {name.lower(): name for name, values in numeric(fields).items() if values.ndim == 1}
+    known = {name.lower(): name for name, values in reversed(numeric(fields).items()) if values.ndim == 1}
     found = [known.get(name) for name in names]
     return {name: fields[name] for name in found if name} if all(found) else {}
 

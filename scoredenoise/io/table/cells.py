@@ -62,11 +62,13 @@ class Cells:
         matrix *= np.arange(width) < lengths[:, None]
         return matrix.view(f"S{width}").ravel()
 
-    def lines_of(self, word: bytes) -> np.ndarray:
-        """The lines whose first cell is this word."""
+    def lines_of(self, words: list[bytes]) -> dict[bytes, np.ndarray]:
+        """For each word of up to 8 bytes, the lines whose first cell it is."""
         lines = np.flatnonzero(self.widths)
-        lines = lines[self.ends[self.first[lines]] - self.starts[self.first[lines]] == len(word)]
-        return lines[self.strings(self.first[lines]) == word]
+        starts, ends = self.starts[self.first[lines]], self.ends[self.first[lines]]
+        last_bytes = np.ndarray(len(self.data) - 7, "<u8", self.data, strides=(1,))[ends - 8]
+        keys = last_bytes >> (64 - 8 * np.minimum(ends - starts, 8)).astype(np.uint64)
+        return {word: lines[keys == int.from_bytes(word, "little")] for word in words}
 
     def check_widths(self, lines: np.ndarray, expected: int | np.ndarray, at_least: bool = False) -> None:
         """Refuse lines that have another number of cells."""

@@ -29,6 +29,8 @@ class Table:
     """(N,) or (N, k) cells of each field."""
     dtypes: Mapping[str, np.dtype] = field(default_factory=dict)
     """The fields' types, where the file declares them."""
+    twins: np.ndarray | None = None
+    """(N,) further lines that go when their row goes."""
 
     def fields(self) -> dict[str, np.ndarray]:
         return {name: read_column(self.cells, cells, self.dtypes.get(name)) for name, cells in self.columns.items()}
@@ -66,6 +68,8 @@ class Table:
 
     def _removal(self, kept: np.ndarray) -> Edits:
         lines = np.delete(self.rows, kept)
+        if self.twins is not None:
+            lines = np.union1d(lines, np.delete(self.twins, kept))
         starts, ends = self.cells.lines[lines], np.minimum(self.cells.lines[lines + 1], len(self.cells.data) - 1)
         return Edits(starts, ends, lambda part: np.empty((len(lines[part]), 0), np.uint8))
 

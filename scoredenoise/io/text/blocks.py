@@ -24,16 +24,17 @@ def recoded(file: BinaryIO, encoding: str | None) -> BinaryIO:
 
 
 def blocks(path: Path, size: int = BLOCK_BYTES, skip: int = 0) -> Iterator[bytes]:
-    """Blocks of about `size` bytes, from byte `skip` on. Each but the last ends with a line end."""
+    """At least one block of about `size` bytes, from byte `skip` on. Each but the last ends with a line end."""
     with path.open("rb") as raw:
-        file, rest = recoded(raw, encoding_of(path)), b""
+        file, rest, found = recoded(raw, encoding_of(path)), b"", False
         while piece := file.read(size):
             text, skip = rest + piece[skip:], max(skip - len(piece), 0)
             cut = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
             if cut:
+                found = True
                 yield text[:cut]
             elif len(text) > BLOCK_BYTES:
                 raise InputError(f"not a text cloud: a line is longer than {BLOCK_BYTES >> 20} MiB")
             rest = text[cut:]
-        if rest:
+        if rest or not found:
             yield rest

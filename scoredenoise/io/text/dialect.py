@@ -57,6 +57,8 @@ def sniff(head: bytes, options: ReadOptions) -> Dialect:
     syntax = max(_candidates(options), key=lambda syntax: _rank(judged, syntax))
     width = _usual_width(cells_of(judged, syntax), syntax)
     if width is None:
+        if empty := _without_rows(mark + lines, options):
+            return empty
         example = judged[-1].strip()[:60].decode(errors="replace") if judged else ""
         raise InputError(
             f"found no rows of three or more numbers (a line reads {example!r}); numbers must be plain, "
@@ -68,6 +70,16 @@ def sniff(head: bytes, options: ReadOptions) -> Dialect:
     if not sample:
         raise InputError(f"found no rows of {width} values in its first {len(rows)} lines")
     return Dialect(syntax, mark + lines[: filled[start]], sample)
+
+
+def _without_rows(lines: list[bytes], options: ReadOptions) -> Dialect | None:
+    """The dialect of a cloud of no points: a count of 0, or a header alone. Its sample is a row of zeros."""
+    last = b"".join(lines).removeprefix(BOM_UTF8).strip().lower().splitlines()[-1:]
+    for syntax in _candidates(options) if last else ():
+        cells = cells_of([last[0].lstrip(b"#/ ")], syntax)[0]
+        if {b"x", b"y", b"z"} <= set(cells) or (cells == [b"0"] and syntax.delimiter is None):
+            return Dialect(syntax, lines, [[b"0"] * max(len(cells), 3)])
+    return None
 
 
 def _candidates(options: ReadOptions) -> list[Syntax]:

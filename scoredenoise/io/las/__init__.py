@@ -1,0 +1,6 @@
+"""LAS and LAZ. laspy reads the header and the points; the header's and records' own bytes are what is written back."""
+
+from .reading import reader
+from .writing import writer
+
+__all__ = ["reader", "writer"]

@@ -1,0 +1,65 @@
+"""The units of a LAS file's coordinate reference system."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import laspy
+import numpy as np
+
+from ...cloud import Crs
+
+if TYPE_CHECKING:
+    import pyproj
+
+# GeoTIFF keys, and the model type that means latitude and longitude.
+_MODEL, _GEOGRAPHIC, _PROJECTED, _LINEAR_UNIT, _VERTICAL, _VERTICAL_UNIT = 1024, 2048, 3072, 3076, 4096, 4099
+_ANGULAR_MODEL = 2
+_EPSG_CODES = range(1024, 32767)
+
+Unit = tuple[str, float]
+"""A name, and a length in metres."""
+
+
+def read_crs(header: laspy.LasHeader) -> Crs | None:
+    """From the WKT if there is one, with the GeoTIFF keys for whatever that leaves out."""
+    records = [*header.vlrs, *(header.evlrs or [])]
+    keys = {key.id: key.value_offset for record in records for key in getattr(record, "geo_keys", [])}
+    texts = [record.string for record in records if isinstance(record, laspy.vlrs.known.WktCoordinateSystemVlr)]
+    if not keys and not any(texts):
+        return None
+    # A projection of the user's own still names its geographic base, which is not the file's CRS.
+    angular = keys.get(_MODEL, _ANGULAR_MODEL * (_GEOGRAPHIC in keys and _PROJECTED not in keys)) == _ANGULAR_MODEL
+    written = _parse(texts[0]) if texts else None
+    crs = written or _parse(keys.get(_GEOGRAPHIC if angular else _PROJECTED))
+    plane = (not written and _unit(keys.get(_LINEAR_UNIT))) or _axis_unit(crs, vertical=False)
+    height = (
+        _axis_unit(crs, vertical=True)
+        or _unit(keys.get(_VERTICAL_UNIT))
+        or _axis_unit(_parse(keys.get(_VERTICAL)), vertical=True)
+    )
+    name = crs.name if crs else "user-defined"
+    if crs.is_geographic if crs else angular:
+        within_degrees = np.abs([header.mins[:2], header.maxs[:2]]).max() <= 400
+        return Crs(name, "degree", geographic=True) if within_degrees else None
+    return plane and Crs(name, plane[0], z_factor=height[1] / plane[1] if height else 1.0)
+
+
+def _parse(text_or_code: str | int | None) -> "pyproj.CRS | None":
+    import pyproj
+
+    if isinstance(text_or_code, str) or text_or_code in _EPSG_CODES:
+        with suppress(pyproj.exceptions.CRSError):
+            return pyproj.CRS.from_wkt(text_or_code) if isinstance(text_or_code, str) else pyproj.CRS(text_or_code)
+    return None
+
+
+def _axis_unit(crs: "pyproj.CRS | None", vertical: bool) -> Unit | None:
+    axes = [axis for axis in (crs.axis_info if crs else []) if (axis.direction in ("up", "down")) == vertical]
+    return (axes[0].unit_name, axes[0].unit_conversion_factor) if axes else None
+
+
+def _unit(code: int | None) -> Unit | None:
+    from pyproj.database import get_units_map
+
+    units = get_units_map("EPSG", "linear").values() if code else ()
+    return next(((unit.name, unit.conv_factor) for unit in units if unit.code == str(code)), None)

@@ -1,0 +1,176 @@
+"""Writing LAS and LAZ."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import laspy
+import lazrs
+import numpy as np
+
+from ...cloud import NORMALS, Cloud
+from ...errors import InputError
+from ..arrays import unique_names
+from ..attributes import (
+    COLOURS,
+    Fields,
+    added_fields,
+    flattened,
+    full_colour,
+    not_numeric,
+    numeric,
+    portable,
+    rescale_colour,
+    select,
+)
+from ..base import Target, Writer, reusable
+from ..precision import Decimals, for_text
+from ..records import changed_fields, field_type, recast
+from .envelope import Envelope, read_envelope
+from .file import with_extra_bytes, write_file
+from .reading import AXES, COPC, LasLayout
+from .scaling import Scaling, fitted
+
+_NORMALS = dict(zip(NORMALS, ("NormalX", "NormalY", "NormalZ"), strict=True))
+
+
+def writer(cloud: Cloud, target: Target) -> Writer:
+    layout = reusable(cloud, LasLayout)
+    return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
+
+
+class LasWriter(Writer):
+    """Stores standard dimensions and extra bytes. The subclasses say which field is which."""
+
+    precision: Scaling
+    envelope: Envelope
+    point_format: laspy.PointFormat
+
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self.compress = target.format.name == "LAZ"
+
+    def split(self, cloud: Cloud) -> tuple[Fields, Fields]:
+        """The fields to set in the point format, and those to add to it."""
+        raise NotImplementedError
+
+    def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
+        self.dropped += not_numeric(first.fields)
+        added, known = self._extra(self.split(first)[1]), self.point_format.dtype()
+        entries = [(name, known[name]) for name in known.names]
+        dtype = np.dtype(entries + [field_type(name, values) for name, values in added.items()])
+        envelope = with_extra_bytes(self.envelope, self.point_format, added)
+        chunks = (self._records(cloud, dtype) for cloud in clouds)
+        try:
+            write_file(path, envelope, self.precision, dtype.itemsize, self.compress, chunks)
+        except lazrs.LazrsError as error:
+            raise InputError(f"the compressed points could not be written; is the disk full? ({error})") from error
+
+    def _extra(self, fields: Fields) -> Fields:
+        """The fields under names of at most 32 bytes that the point format does not use."""
+        fields = flattened(numeric(fields))
+        taken = list({*self.point_format.dimension_names, *self.point_format.dtype().names})
+        short = [_NORMALS.get(name, name).encode()[:32].decode(errors="ignore") for name in fields]
+        short = [name[:7] if short.count(name) > 1 else name for name in short]
+        return dict(zip(unique_names(taken + short)[len(taken) :], fields.values(), strict=True))
+
+    def _records(self, cloud: Cloud, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        if not np.isfinite(cloud.points).all():
+            missing = ~np.isfinite(cloud.points).all(axis=1)
+            self.skipped += int(missing.sum())
+            cloud = replace(cloud, grid=None, faces=None, layout=cloud.layout and replace(cloud.layout, indexed=False))
+            cloud = cloud.without(missing)
+        records = recast(np.asarray(cloud.stored), dtype) if self.keeps_layout else np.zeros(len(cloud), dtype)
+        standard, added = self.split(cloud)
+        dimensions = laspy.ScaleAwarePointRecord(records, self.point_format, np.ones(3), np.zeros(3))
+        for name, values in standard.items():
+            if not np.array_equal(dimensions[name], values, equal_nan=values.dtype.kind == "f"):
+                _set(dimensions, name, values)
+        for name, values in self._extra(added).items():
+            records[name] = values
+        return records, cloud.points
+
+
+class Rewriter(LasWriter):
+    """The file as it was, compressed or not, with the cloud's values and any new fields as extra bytes."""
+
+    keeps_layout = True
+
+    def __init__(self, cloud: Cloud, target: Target, layout: LasLayout) -> None:
+        super().__init__(target)
+        self.layout, self.point_format, stored = layout, layout.point_format, layout.scaling
+        wider = stored.widened(_bounds(cloud, target))
+        self.precision = wider if target.widen else replace(stored, widens=bool((wider.scales != stored.scales).any()))
+        vlrs, evlrs = (
+            tuple(record for record in records if record.key[0] not in COPC)
+            for records in (layout.envelope.vlrs, layout.envelope.evlrs)
+        )
+        self.envelope = replace(layout.envelope, vlrs=vlrs, evlrs=evlrs)
+        if vlrs != layout.envelope.vlrs:
+            self.note(f"the input is COPC, whose index no longer fits moved points; this is plain {target.format.name}")
+
+    def split(self, cloud: Cloud) -> tuple[Fields, Fields]:
+        return changed_fields(cloud, self.layout.names), added_fields(cloud)
+
+
+class Converter(LasWriter):
+    """A new LAS 1.4 file. A field goes into the dimension of its name if it fits there, else into extra bytes."""
+
+    def __init__(self, cloud: Cloud, target: Target) -> None:
+        super().__init__(target)
+        self.whole = target.bounds is None
+        text = for_text(cloud.points, cloud.layout.decimals if cloud.layout and not target.widen else None)
+        self.precision = fitted(_bounds(cloud, target), text.counts[0] if isinstance(text, Decimals) else None)
+        self.note(f"coordinates are stored with {self.precision.name}")
+        colours = select(portable(cloud), COLOURS)
+        self.full = full_colour(colours) if colours else None
+        if not self.whole and any(values.dtype == np.uint16 for values in colours.values()):
+            self.full = 65535  # A dark first chunk says nothing about the others.
+        header = laspy.LasHeader(version="1.4", point_format=7 if colours else 6)
+        header.generating_software, header.global_encoding.wkt = "scoredenoise", True
+        header.write_to(buffer := io.BytesIO())
+        self.envelope, self.point_format = read_envelope(buffer), header.point_format
+        self.standard: dict[str, str] | None = None
+
+    def split(self, cloud: Cloud) -> tuple[Fields, Fields]:
+        fields = numeric(portable(cloud))
+        if self.full:
+            fields |= {name: rescale_colour(fields[name], self.full, np.uint16) for name in COLOURS}
+        if self.standard is None:
+            self.standard = {
+                name.lower(): name for name, values in reversed(fields.items()) if self._fits(name, values)
+            }
+        standard = dict.fromkeys(("return_number", "number_of_returns"), np.ones(len(cloud), np.uint8))
+        return standard | {dimension: fields.pop(name) for dimension, name in self.standard.items()}, fields
+
+    def _fits(self, name: str, values: np.ndarray) -> bool:
+        if name.lower() not in set(self.point_format.dimension_names) - set(AXES) or values.ndim > 1:
+            return False
+        dimension = self.point_format.dimension_by_name(name.lower())
+        by_type = values.dtype == np.uint8 or (dimension.dtype and np.can_cast(values.dtype, dimension.dtype))
+        return bool(self.whole or by_type or name.lower() == "classification") and _in_range(values, dimension)
+
+
+def _in_range(values: np.ndarray, dimension: laspy.DimensionInfo) -> bool:
+    if dimension.kind == laspy.DimensionKind.FloatingPoint or dimension.is_scaled:
+        return True
+    return bool(((values >= dimension.min) & (values <= dimension.max) & (values == np.floor(values))).all())
+
+
+def _set(dimensions: laspy.ScaleAwarePointRecord, name: str, values: np.ndarray) -> None:
+    dimension = dimensions.point_format.dimension_by_name(name)
+    try:
+        if not _in_range(values, dimension):
+            raise OverflowError(f"it holds whole numbers from {dimension.min} to {dimension.max}")
+        dimensions[name] = values.astype(np.uint8) if dimension.kind == laspy.DimensionKind.BitField else values
+    except OverflowError as error:
+        raise InputError(f"the values of {name!r} do not fit that LAS dimension: {error}") from None
+
+
+def _bounds(cloud: Cloud, target: Target) -> np.ndarray:
+    """(2, 3) minimum and maximum of the finite coordinates."""
+    if target.bounds is not None and np.isfinite(target.bounds).all():
+        return np.asarray(target.bounds)
+    axes = [axis if np.isfinite(axis).all() else axis[np.isfinite(axis)] for axis in cloud.points.T]
+    return np.array([(axis.min(), axis.max()) if len(axis) else (0, 0) for axis in axes], float).T
