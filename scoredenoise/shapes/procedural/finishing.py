@@ -73,17 +73,17 @@ def _solid(mesh: Mesh) -> Manifold:
 
 @njit(cache=True, nogil=True)
 def _rasterise(crossings: np.ndarray, triangles: np.ndarray) -> None:
-    """Add 1 where each column of cells enters the solid and -1 where it leaves, averaged over 2 x 2 rays a column."""
+    """Add 1 where each column of cells enters the solid and -1 where it leaves, averaged over 4 x 4 rays a column."""
     for (ax, ay, az), (bx, by, bz), (cx, cy, cz) in triangles:
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
         if area == 0:
             continue
-        for i in range(int(2 * min(ax, bx, cx) + 1.5), int(2 * max(ax, bx, cx) + 1.5)):
-            for j in range(int(2 * min(ay, by, cy) + 1.5), int(2 * max(ay, by, cy) + 1.5)):
-                x, y = i / 2 - 0.25 - ax, j / 2 - 0.25 - ay
+        for i in range(int(4 * min(ax, bx, cx) + 2.5), int(4 * max(ax, bx, cx) + 2.5)):
+            for j in range(int(4 * min(ay, by, cy) + 2.5), int(4 * max(ay, by, cy) + 2.5)):
+                x, y = (i - 1.5) / 4 - ax, (j - 1.5) / 4 - ay
                 u, v = (x * (cy - ay) - y * (cx - ax)) / area, (y * (bx - ax) - x * (by - ay)) / area
                 if u >= 0 and v >= 0 and u + v <= 1:
                     z = az + u * (bz - az) + v * (cz - az) + 0.5
-                    k, weight = int(z), -0.25 * np.sign(area)
-                    crossings[i // 2, j // 2, k] += weight * (k + 1 - z)
-                    crossings[i // 2, j // 2, k + 1] += weight * (z - k)
+                    k, weight = int(z), -np.sign(area) / 16
+                    crossings[i // 4, j // 4, k] += weight * (k + 1 - z)
+                    crossings[i // 4, j // 4, k + 1] += weight * (z - k)

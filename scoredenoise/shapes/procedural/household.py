@@ -17,8 +17,8 @@ def vessel(rng: Rng) -> Mesh:
     along = np.linspace(0, 1, 24)
     radii = CubicSpline(np.linspace(0, 1, knots), rng.uniform(0.3, 0.9, knots), bc_type="natural")(along).clip(0.18)
     side = np.r_[[[-0.1, 0]], np.column_stack([radii, along * height])]
-    filled, wall = polygon(np.r_[side, [[-0.1, height]]]), log_uniform(rng, 0.035, 0.14)
-    hollow = chance(rng, 0.6)
+    filled, wall = polygon(np.r_[side, [[-0.1, height]]]), log_uniform(rng, 0.03, 0.12)
+    hollow = chance(rng, 0.75)
     section = band(side, wall) if hollow else filled
     if chance(rng, 0.4):
         section += polygon(side[-1] + ring(16) * wall * rng.uniform(0.7, 1.3))

@@ -27,13 +27,13 @@ def block(rng: Rng) -> Mesh:
             solid = _cut(
                 solid, solid.trim_by_plane(unit(np.cross(axis, direction(rng))).tolist(), -rng.uniform(0.3, 0.8))
             )
-    return _with_features(rng, solid, int(rng.integers(6)))
+    return _with_features(rng, solid, int(rng.integers(8)))
 
 
 def housing(rng: Rng) -> Mesh:
     """A thin-walled case or cover, with a flange, ribs, bosses and ports."""
     section = convex_outline(rng) if chance(rng, 0.6) else fillet(outline(rng), 0.15)
-    height, wall = log_uniform(rng, 0.3, 1.8), log_uniform(rng, 0.035, 0.18)
+    height, wall = log_uniform(rng, 0.3, 1.8), log_uniform(rng, 0.035, 0.15)
     outer = prism(rng, section, height)
     low, high = np.reshape(outer.bounding_box(), (2, 3))
     inner = outer.scale((1 - 2 * wall / (high - low)).clip(0.3).tolist())
@@ -46,12 +46,31 @@ def housing(rng: Rng) -> Mesh:
     for _ in range(rng.integers(3)):
         rib = box((4, wall, height * rng.uniform(0.4, 1.5)), (0, rng.uniform(-0.5, 0.5), -height / 2))
         solid += rib.rotate((0, 0, pick(rng, [0, 90, 45]))) ^ outer.scale((0.99, 0.99, 0.99))
-    return _with_features(rng, solid, int(rng.integers(1, 6)))
+    return _with_features(rng, solid, int(rng.integers(1, 8)))
+
+
+def shell(rng: Rng) -> Mesh:
+    """A curved thin wall, cut open: a hood, a pipe or a moulded cover."""
+    wall = log_uniform(rng, 0.03, 0.13)
+    centres, radii = rng.normal(0, 0.35, (rng.integers(1, 5), 3)), rng.uniform(0.4, 0.8, 4)
+    stretch = rng.uniform(0.75, 1.25, 3).tolist()
+
+    def body(inset: float) -> list[Manifold]:
+        return [Manifold.sphere(r - inset, 40).translate(c.tolist()) for c, r in zip(centres, radii, strict=False)]
+
+    join = pick(rng, [union, Manifold.batch_hull])
+    solid = (join(body(0)) - join(body(wall))).scale(stretch)
+    if chance(rng, 0.3):
+        section = convex_outline(rng)
+        solid = prism(rng, section - grow(section, -wall), rng.uniform(0.8, 3))
+    for _ in range(rng.integers(1, 3)):
+        solid = _cut(solid, solid.trim_by_plane(direction(rng).tolist(), -rng.uniform(0, 0.4)), 0.2)
+    return _with_features(rng, solid, int(rng.integers(4)))
 
 
 def bracket(rng: Rng) -> Mesh:
     """A flat or folded plate with cut-outs."""
-    wall = log_uniform(rng, 0.04, 0.3)
+    wall = log_uniform(rng, 0.035, 0.22)
     if chance(rng, 0.3):
         return _with_features(rng, prism(rng, outline(rng), wall), int(rng.integers(2, 7)))
     turns = np.radians(rng.choice([-90, 90, 90, 45, -45, 30], rng.integers(2, 6)).cumsum())
@@ -65,7 +84,7 @@ def bracket(rng: Rng) -> Mesh:
         solid = _cut(solid, solid ^ place(prism(rng, convex_outline(rng), 6), (0, 0, 0), np.eye(3)[rng.integers(2)]))
     if chance(rng, 0.3):
         solid += Manifold.extrude(polygon(path[:3] - path.mean(axis=0)), wall)
-    return _with_features(rng, solid, int(rng.integers(5)))
+    return _with_features(rng, solid, int(rng.integers(1, 7)))
 
 
 def turned(rng: Rng) -> Mesh:
@@ -95,7 +114,7 @@ def _with_features(rng: Rng, solid: Manifold, count: int) -> Mesh:
     """Put `count` features, or patterns of them, at random places on the surface and square to it."""
     points, normals = sample_surface(to_mesh(solid), count + 1, rng, "random")
     for point, normal in zip(points[1:], normals[1:], strict=True):
-        size = log_uniform(rng, 0.08, 0.45)
+        size = log_uniform(rng, 0.06, 0.42)
         added, removed = pick(rng, [_hole, _hole, _boss, _boss, _pocket, _pocket, _rib])(rng, size)
         spots = _pattern(rng, size)
         added, removed = (
