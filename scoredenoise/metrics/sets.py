@@ -71,16 +71,18 @@ def _quick_chamfer(a: np.ndarray, b: np.ndarray) -> float:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _nearest(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Squared distances (N,) from `points` (3, N) to the nearest of `targets` (3, M), in a loop that vectorises."""
-    xs, ys, zs = points[0], points[1], points[2]
-    best = np.full(len(xs), 3e38, np.float32)
-    for j in range(targets.shape[1]):
-        x, y, z = targets[0, j], targets[1, j], targets[2, j]
-        for i in range(len(xs)):
-            dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
-            square = dx * dx + dy * dy + dz * dz
-            best[i] = square if square < best[i] else best[i]
-    return best
+    """Squared distances (N,) from `points` (3, N) to the nearest of `targets` (3, M).
+
+    Positive floats order as their bits do, and only the minimum of integers vectorises.
+    """
+    best = np.empty(points.shape[1], np.int32)
+    for i in range(len(best)):
+        x, y, z, least = points[0, i], points[1, i], points[2, i], np.int32(2**31 - 1)
+        for j in range(targets.shape[1]):
+            dx, dy, dz = targets[0, j] - x, targets[1, j] - y, targets[2, j] - z
+            least = min(least, np.float32(dx * dx + dy * dy + dz * dz).view(np.int32))
+        best[i] = least
+    return best.view(np.float32)
 
 
 _METRICS: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {"cd": _quick_chamfer, "emd": emd}
