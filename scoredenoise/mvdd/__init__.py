@@ -1,1 +1,33 @@
-"""Multi-view depth diffusion (Wang et al., 2024)."""
+"""Multi-view depth diffusion (Wang et al., 2024): generate shapes, or complete one from a single depth image."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .completion import complete
+    from .files import complete_file, generate_files
+    from .generation import generate
+    from .model import Model, Sampling
+    from .shape import Shape
+    from .training import Run, train
+
+__all__ = ["Model", "Run", "Sampling", "Shape", "complete", "complete_file", "generate", "generate_files", "train"]
+
+# Imported on first use, so that the processes that render do not load torch.
+_HOMES = {
+    "Model": "model",
+    "Run": "training",
+    "Sampling": "model",
+    "Shape": "shape",
+    "complete": "completion",
+    "complete_file": "files",
+    "generate": "generation",
+    "generate_files": "files",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

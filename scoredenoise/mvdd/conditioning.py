@@ -59,4 +59,4 @@ class RayEmbedding(nn.Module):
     def forward(self, views: Views, size: int) -> Tensor:
         start, step = views.rays(size)
         features = torch.cat([waves(start, 1.5, 4), 2 * start, 2 * step], dim=-1)
-        return self.layers(F.pad(features, (0, 2))).view(-1, size, size, self.layers[-1].out_features)
+        return self.layers(F.pad(features, (0, 2))).flatten(0, 1).unflatten(1, (size, size))

@@ -17,7 +17,7 @@ OCCUPIED = 0.1
 class Segments(NamedTuple):
     """Where each cell's R k samples land. Each field starts with (B, V, N, R k), for N cells a view."""
 
-    index: Tensor  # into all B V N cells
+    cell: Tensor  # index into all B V N cells
     visible: Tensor
     depths: Tensor  # (..., 2): along the cell's own ray, and in front of the other view's surface; each within [-1, 1]
 

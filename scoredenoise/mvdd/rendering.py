@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..cameras import Pinhole, look_at
+from ..cameras import look_at
 from ..shapes.mesh import Mesh
 from ..shapes.raycast import RayCaster
 from .rigs import Placement, Rig, cube_rig, direction, fixed_rig
@@ -28,11 +28,12 @@ def random_viewpoint(rng: np.random.Generator) -> np.ndarray:
 def render_example(mesh: Mesh, size: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """Maps (2, V, S, S) of a normalised mesh from the fixed rig and a random cube, and the cube's first distance."""
     caster, pose = RayCaster(mesh), random_viewpoint(rng)
-    camera = Pinhole.from_fov(96, 96, 2 * np.degrees(np.arcsin(1 / np.linalg.norm(pose[:3, 3]))))
+    distance = float(np.linalg.norm(pose[:3, 3]))
+    camera = cube_rig(distance).cameras(96)[0]
     depth = caster.depth(camera, pose)
     hit = np.isfinite(depth)
     if hit.sum() < 20:  # a sheet seen edge on
-        cube, frame = cube_rig(), pose @ np.linalg.inv(cube_rig(np.linalg.norm(pose[:3, 3])).poses[0])
+        cube, frame = cube_rig(), pose @ np.linalg.inv(cube_rig(distance).poses[0])
     else:
         exact = Placement.around(camera.rays()[hit] * depth[hit, None])
         placement = Placement(exact.centre + rng.normal(0, 0.01, 3), exact.radius * rng.uniform(0.99, 1.04))

@@ -89,6 +89,7 @@ class Placement:
 
     centre: np.ndarray  # (3,) in the camera's units
     radius: float
+    up: tuple[float, float, float] = (0, -1, 0)
 
     @classmethod
     def around(cls, seen: np.ndarray) -> "Placement":
@@ -104,4 +105,4 @@ class Placement:
     def matrix(self) -> np.ndarray:
         """The similarity (4, 4) from the rig's frame to the camera's."""
         scale = np.diag([self.radius] * 3 + [1])
-        return look_at((0, 0, 0), self.centre, up=(0, -1, 0)) @ scale @ np.linalg.inv(self.rig.poses[0])
+        return look_at((0, 0, 0), self.centre, self.up) @ scale @ np.linalg.inv(self.rig.poses[0])

@@ -38,24 +38,35 @@ class Views(NamedTuple):
         return slope * distance, -(slope + forward[:, :, 0])
 
 
-def project(points: Tensor, axes: Tensor, distance: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Each point's flat cell, whether it is in frame, and its height. The cameras broadcast with `points` (..., 3)."""
+def to_image(points: Tensor, axes: Tensor, distance: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each point's x and y, from -1 to 1 across the frame, and its height. The cameras broadcast with `points`."""
     x, y, z = (points[..., None, :] * axes).sum(-1).unbind(-1)  # not a matrix product, which autocast would round
     zoom = (distance.square() - 1).sqrt() / (distance + z).clamp_min(0.01)
-    column, row = ((x * zoom + 1) * (size / 2)).floor(), ((y * zoom + 1) * (size / 2)).floor()
+    return x * zoom, y * zoom, -z
+
+
+def project(points: Tensor, axes: Tensor, distance: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each point's flat cell, whether it is in frame, and its height."""
+    x, y, height = to_image(points, axes, distance)
+    column, row = ((x + 1) * (size / 2)).floor(), ((y + 1) * (size / 2)).floor()
     inside = (column >= 0) & (column < size) & (row >= 0) & (row < size)
-    return torch.where(inside, row * size + column, 0).long(), inside, -z
+    return torch.where(inside, row * size + column, 0).long(), inside, height
 
 
 def heights(maps: Tensor) -> Tensor:
     return (maps - OFFSET) / SLOPE
 
 
+def back_project(maps: Tensor, views: Views) -> Tensor:
+    """The point behind each pixel, (B, V, S², 3). Those of the background mean nothing."""
+    start, step = views.rays(maps.shape[-1])
+    return start + heights(maps).flatten(2)[..., None] * step
+
+
 def splat_first(maps: Tensor, views: Views) -> Tensor:
     """What each view would see of the first view's points alone: maps (B, V, S, S) to the same."""
     size, first = maps.shape[-1], maps[:, :1].flatten(2)
-    start, step = Views(*(field[:, :1] for field in views)).rays(size)
-    points = start + heights(first)[..., None] * step
+    points = back_project(maps[:, :1], Views(*(field[:, :1] for field in views)))
     cell, inside, height = project(points, views.axes[:, :, None], views.distance[..., None], size)
     values = torch.where(inside & (first > THRESHOLD), OFFSET + SLOPE * height, BACKGROUND)
     return torch.full_like(values, BACKGROUND).scatter_reduce(2, cell, values, "amax").view_as(maps)

@@ -3,22 +3,21 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..draws import weighted
 from ..mesh import Mesh
-from .parts import DISC, ROD, bar, loft, mirrored, pick
-
-TUBE = DISC[::2]
+from .parts import DISC, ROD, bar, loft, mirrored
 
 
 def airplane(rng: np.random.Generator) -> list[Mesh]:
     """The parts of a random airplane."""
-    return (_airliner, _fighter, _propeller_plane)[pick(rng, 4.5, 3, 2.5)](rng)
+    return weighted(rng, {_airliner: 4.5, _fighter: 3, _propeller_plane: 2.5})(rng)
 
 
 def _fuselage(radius: float, nose: float, tail: float, end: float, upsweep: float = 0) -> Mesh:
     """A tube with a nose and a tail cone of these lengths. The cone narrows to the fraction `end`."""
     z = np.array([-1, tail - 1, 1 - nose, 1 - 0.55 * nose, 1 - 0.2 * nose, 1])
     y = np.array([upsweep * radius, 0, 0, 0, 0, 0])
-    return bar(np.stack([0 * z, y, z], axis=1), radius * np.array([end, 1, 1, 0.87, 0.55, 0.15])[:, None], TUBE)
+    return bar(np.stack([0 * z, y, z], axis=1), radius * np.array([end, 1, 1, 0.87, 0.55, 0.15])[:, None], DISC)
 
 
 def _foil(root: ArrayLike, span: ArrayLike, chord: float, taper: float, thickness: float = 0.045) -> Mesh:
@@ -49,14 +48,14 @@ def _airliner(rng: np.random.Generator) -> list[Mesh]:
     root = np.array([0, radius * (0.7 if rng.random() < 0.2 else -0.5), rng.uniform(0.15, 0.4)])
     span = reach * np.array([1, rng.uniform(0, 0.12), -sweep])
     half = [_foil(root, span, rng.uniform(0.38, 0.58), rng.uniform(0.22, 0.38), 0.06)]
-    engines, size = pick(rng, 5, 2.5, 2.5), rng.uniform(0.05, 0.075)
-    half += [_pod(root + span * at - [0, size, 0], 0.28, size) for at in ([0.36], [0.32, 0.6], [])[engines]]
-    if engines == 2:
+    stations, size = weighted(rng, {(0.36,): 2, (0.32, 0.6): 1, (): 1}), rng.uniform(0.05, 0.075)
+    half += [_pod(root + span * at - [0, size, 0], 0.28, size) for at in stations]
+    if not stations:  # the engines are at the tail
         half.append(_pod(np.array([radius + 0.6 * size, 0.05, -0.52]), 0.3, size))
     if rng.random() < 0.3:
         half.append(_foil(root + span, (0.03, 0.11, -0.06), 0.13, 0.6, 0.035))
     body = _fuselage(radius, rng.uniform(0.22, 0.38), rng.uniform(0.45, 0.7), 0.3, 0.5)
-    return [body, *mirrored(*half), *_tail(rng, rng.uniform(0.3, 0.45), rng.uniform(0.5, 0.9), high=engines == 2)]
+    return [body, *mirrored(*half), *_tail(rng, rng.uniform(0.3, 0.45), rng.uniform(0.5, 0.9), high=not stations)]
 
 
 def _fighter(rng: np.random.Generator) -> list[Mesh]:
@@ -80,7 +79,7 @@ def _fighter(rng: np.random.Generator) -> list[Mesh]:
 
 def _propeller_plane(rng: np.random.Generator) -> list[Mesh]:
     radius, reach, chord = rng.uniform(0.12, 0.19), rng.uniform(1, 1.45), rng.uniform(0.32, 0.5)
-    levels = ([-0.6], [0.9], [-0.7, 1.7])[pick(rng, 4.5, 4, 1.5)]
+    levels = weighted(rng, {(-0.6,): 4.5, (0.9,): 4, (-0.7, 1.7): 1.5})  # of the wings, in radii of the fuselage
     front, taper = rng.uniform(0.42, 0.62), 1 if len(levels) == 2 else rng.uniform(0.5, 1)
     span = (reach, reach * rng.uniform(0, 0.1), -chord * (1 - taper) / 2)
     half = [_foil((0, level * radius, front), span, chord, taper, 0.065) for level in levels]

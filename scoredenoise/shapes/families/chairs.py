@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..draws import weighted
 from ..mesh import Mesh
 from .legs import crossed_legs, four_legs, runners
-from .parts import DISC, ROUNDED, SQUARE, bar, loft, mirrored, pedestal, pick, slab
+from .parts import PLATES, ROUNDED, SQUARE, bar, loft, mirrored, pedestal, slab
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,22 @@ def chair(rng: np.random.Generator) -> list[Mesh]:
         wrap=rng.uniform(0.02, 0.09) * (rng.random() < 0.5),
         radius=rng.uniform(0.02, 0.034),
     )
-    outline = pick(rng, 5, 3.5, 1.5)
-    plate = slab(frame.underside, seat, (frame.x, frame.z), (SQUARE, ROUNDED, DISC)[outline])
-    back = _solid_back(rng, frame) if outline == 2 or rng.random() < 0.4 else _open_back(rng, frame)
-    arms = _arms(rng, frame) if outline != 2 and rng.random() < 0.42 else []
-    return [plate, *_base(rng, frame, inset=(1, 0.9, 0.75)[outline]), *back, *arms]
+    form = weighted(rng, {"square": 5, "rounded": 3.5, "round": 1.5})
+    outline, inset = PLATES[form]
+    plate = slab(frame.underside, seat, (frame.x, frame.z), outline)
+    back = _solid_back(rng, frame) if form == "round" or rng.random() < 0.4 else _open_back(rng, frame)
+    arms = _arms(rng, frame) if form != "round" and rng.random() < 0.42 else []
+    return [plate, *_base(rng, frame, inset), *back, *arms]
 
 
 def _base(rng: np.random.Generator, f: Frame, inset: float) -> list[Mesh]:
     corner = (f.x * inset - f.radius, f.z * inset - f.radius, f.underside + 0.02, f.radius)
-    kind = pick(rng, 60, 20, 14, 6)
-    if kind == 1:
+    kind = weighted(rng, {"legs": 60, "pedestal": 20, "runners": 14, "crossed": 6})
+    if kind == "pedestal":
         return pedestal(rng, f.underside, rng.uniform(0.24, 0.34), rng.uniform(0.028, 0.045))
-    if kind == 3:
+    if kind == "crossed":
         return crossed_legs(*corner)
-    return runners(rng, *corner) if kind == 2 else four_legs(rng, *corner)
+    return runners(rng, *corner) if kind == "runners" else four_legs(rng, *corner)
 
 
 def _panel(f: Frame, low: float, high: float, thickness: float, arch: float = 0, width: float = 1) -> Mesh:
@@ -80,18 +82,18 @@ def _solid_back(rng: np.random.Generator, f: Frame) -> list[Mesh]:
 
 def _open_back(rng: np.random.Generator, f: Frame) -> list[Mesh]:
     """Two posts and a top rail, around slats, rungs, a splat, a cross or nothing."""
-    kind, thickness = pick(rng, 3, 3, 1.5, 1, 2.5), 1.6 * f.radius
-    rail = rng.uniform(0.3, 0.6) if kind == 4 else rng.uniform(0.14, 0.24)
+    kind, thickness = weighted(rng, {"slats": 3, "rungs": 3, "splat": 1.5, "cross": 1, "open": 2.5}), 1.6 * f.radius
+    rail = rng.uniform(0.3, 0.6) if kind == "open" else rng.uniform(0.14, 0.24)
     parts = [*mirrored(bar(f.on_back(1, [-0.08, 1]), f.radius)), _panel(f, 1 - rail, 1, thickness)]
-    if kind == 0:
+    if kind == "slats":
         slats = np.linspace(-1, 1, rng.integers(4, 7))[1:-1]
         parts += [bar(f.on_back(u, [-0.08, 0.95]), (0.021, 0.016)) for u in slats]
-    elif kind == 1:
+    elif kind == "rungs":
         rungs = np.linspace(0, 1 - rail / 2, rng.integers(3, 5))[1:-1]
         parts += [_panel(f, v - 0.06, v + 0.06, thickness) for v in rungs]
-    elif kind == 2:
+    elif kind == "splat":
         parts.append(_panel(f, -0.08, 0.95, thickness, width=rng.uniform(0.22, 0.45)))
-    elif kind == 3:
+    elif kind == "cross":
         parts += mirrored(bar(f.on_back(np.linspace(-1, 1, 5), np.linspace(0, 0.9, 5)), 0.019))
     return parts
 
@@ -101,7 +103,7 @@ def _arms(rng: np.random.Generator, f: Frame) -> list[Mesh]:
     x, height, front = f.x - rng.uniform(0, f.radius), rear[1], f.z * rng.uniform(0.5, 0.95)
     if rng.random() < 0.25:
         return mirrored(slab(f.underside, height, (f.radius, (front - rear[2]) / 2), x=x, z=(front + rear[2]) / 2))
-    rest = bar([rear, (x, height, front)], (rng.uniform(0.025, 0.042), 0.02))
+    rest = bar([tuple(rear), (x, height, front)], (rng.uniform(0.025, 0.042), 0.02))
     post = front - rng.uniform(0.02, 0.1)
     return mirrored(rest, bar([(x, f.underside, post), (x, height, post)], f.radius))
 
@@ -110,7 +112,7 @@ def _lounge_chair(rng: np.random.Generator) -> list[Mesh]:
     """A thick seat, back and arms, on short feet or on the floor."""
     x, z, seat = rng.uniform(0.3, 0.45), rng.uniform(0.3, 0.42), rng.uniform(0.36, 0.46)
     underside = rng.uniform(0.07, 0.24) * (rng.random() < 0.75)
-    padding, outline = rng.uniform(0.045, 0.09), (SQUARE, ROUNDED)[pick(rng, 1, 1)]
+    padding, outline = rng.uniform(0.045, 0.09), SQUARE if rng.random() < 0.5 else ROUNDED
     frame = Frame(x, z, underside, seat, rng.uniform(0.28, 0.6), rng.uniform(0.03, 0.3), rng.uniform(0, 0.06), padding)
     arch = rng.uniform(0.05, 0.3) * (rng.random() < 0.5)
     parts = [slab(underside, seat, (x, z)), _panel(frame, -0.15, 1, 2 * padding, arch)]

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from ..draws import weighted
 from ..mesh import Mesh
-from .parts import ROD, SQUARE, bar, mirrored, pick
+from .parts import ROD, SQUARE, bar, mirrored
 
 
 def four_legs(rng: np.random.Generator, x: float, z: float, height: float, radius: float) -> list[Mesh]:
     """Straight or splayed, plain or tapered, and sometimes joined by stretchers."""
-    outline = (SQUARE, ROD)[pick(rng, 3, 2)]
+    outline = SQUARE if rng.random() < 0.6 else ROD
     splay = rng.uniform(0.04, 0.2) * height * (rng.random() < 0.4)
     top = np.array([x - splay / 2, height, z - splay / 2])
     foot = np.array([x + splay / 2, 0, z + splay / 2])
@@ -16,10 +17,10 @@ def four_legs(rng: np.random.Generator, x: float, z: float, height: float, radiu
     rear = np.array([1, 1, -1])
     parts = mirrored(bar([foot, top], radii, outline), bar([foot * rear, top * rear], radii, outline))
     joint, thickness = foot + (top - foot) * rng.uniform(0.25, 0.55), max(0.017, 0.7 * radius)
-    stretchers = pick(rng, 6, 1, 1.5, 1.5)
-    if stretchers:
+    stretchers = weighted(rng, {"none": 6, "sides": 1, "H": 1.5, "box": 1.5})
+    if stretchers != "none":
         parts += mirrored(bar([joint, joint * rear], thickness, outline))
-    for depth in ([], [], [0], [1, -1])[stretchers]:
+    for depth in {"H": [0], "box": [1, -1]}.get(stretchers, []):
         parts.append(bar([joint * [1, 1, depth], joint * [-1, 1, depth]], thickness, outline, across=(0, 1, 0)))
     return parts
 

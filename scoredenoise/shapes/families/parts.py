@@ -17,11 +17,8 @@ def _superellipse(corners: int, exponent: float) -> np.ndarray:
 
 # Outlines (n, 2) that fill the square [-1, 1]².
 SQUARE, ROD, ROUNDED, DISC = _superellipse(4, 2), _superellipse(8, 2), _superellipse(20, 4.5), _superellipse(24, 2)
-
-
-def pick(rng: np.random.Generator, *weights: float) -> int:
-    """An index, with chances in proportion to `weights`."""
-    return int(np.searchsorted(np.cumsum(weights), rng.random() * sum(weights)))
+PLATES = {"square": (SQUARE, 1.0), "rounded": (ROUNDED, 0.9), "round": (DISC, 0.73)}
+"""A plate's outline, and how far out the legs can stand under it."""
 
 
 @cache

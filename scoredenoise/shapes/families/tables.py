@@ -2,36 +2,38 @@
 
 import numpy as np
 
+from ..draws import weighted
 from ..mesh import Mesh
 from .legs import crossed_legs, four_legs, runners
-from .parts import DISC, ROUNDED, SQUARE, bar, mirrored, pedestal, pick, slab
+from .parts import PLATES, bar, mirrored, pedestal, slab
 
 
 def table(rng: np.random.Generator) -> list[Mesh]:
     """The parts of a random table."""
-    outline = pick(rng, 5.5, 2, 2.5)
+    form = weighted(rng, {"square": 5.5, "rounded": 2, "round": 2.5})
+    outline, inset = PLATES[form]
     x = rng.uniform(0.35, 0.8)
-    z = x if rng.random() < (0.2, 0.2, 0.7)[outline] else min(x, rng.uniform(0.25, 0.5))
+    z = x if rng.random() < (0.7 if form == "round" else 0.2) else min(x, rng.uniform(0.25, 0.5))
     height = rng.uniform(0.35, 0.5) if rng.random() < 0.3 else rng.uniform(0.6, 0.8)
-    top = slab(height, height + rng.uniform(0.04, 0.09), (x, z), (SQUARE, ROUNDED, DISC)[outline])
-    if rng.random() < (0.2 if z > 0.7 * x else 0) + 0.35 * (outline == 2):
+    top = slab(height, height + rng.uniform(0.04, 0.09), (x, z), outline)
+    if rng.random() < (0.2 if z > 0.7 * x else 0) + 0.35 * (form == "round"):
         return [top, *pedestal(rng, height, z * rng.uniform(0.65, 0.9), rng.uniform(0.04, 0.1))]
-    inset = (1, 0.9, 0.72)[outline] * rng.uniform(0.85, 1)
+    inset *= rng.uniform(0.85, 1)
     return [top, *_base(rng, x * inset, z * inset, height + 0.02)]
 
 
 def _base(rng: np.random.Generator, x: float, z: float, height: float) -> list[Mesh]:
     radius = rng.uniform(0.028, 0.052)
     corner = (x - radius, z - radius, height, radius)
-    kind = pick(rng, 52, 10, 8, 20, 10)
-    if kind == 0:
+    kind = weighted(rng, {"legs": 52, "runners": 10, "crossed": 8, "desk": 20, "trestles": 10})
+    if kind == "legs":
         apron = [slab(height - rng.uniform(0.08, 0.18), height, corner[:2])] if rng.random() < 0.4 else []
         return four_legs(rng, *corner) + apron + _shelf(rng, *corner[:3], chance=0.2)
-    if kind == 1:
+    if kind == "runners":
         return runners(rng, *corner)
-    if kind == 2:
+    if kind == "crossed":
         return crossed_legs(*corner)
-    return _desk(rng, x, z, height) if kind == 3 else _trestles(rng, *corner)
+    return _desk(rng, x, z, height) if kind == "desk" else _trestles(rng, *corner)
 
 
 def _shelf(rng: np.random.Generator, x: float, z: float, height: float, chance: float) -> list[Mesh]:

@@ -1,0 +1,88 @@
+"""Generating and completing, from files to files."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from .. import io
+from ..bench.files import check_outputs
+from ..cloud import Cloud
+from ..errors import InputError
+from ..io.depth import DepthLayout
+from ..progress import Progress, silent
+from .completion import complete
+from .generation import categories_of, stream
+from .model import Model, Sampling
+from .plotting import plot_shape, require_figures
+from .shape import Shape
+
+PathLike = str | os.PathLike[str]
+
+
+def generate_files(
+    folder: PathLike,
+    count: int = 1,
+    category: str | None = None,
+    *,
+    seed: int = 0,
+    denoise: bool = False,
+    plot: bool = False,
+    overwrite: bool = False,
+    model: Model | None = None,
+    sampling: Sampling | None = None,
+    progress: Progress = silent,
+) -> list[io.Written]:
+    """Write each shape as `<category>-<seed>-<index>.ply` as soon as it is done, and with `plot` a PNG beside it."""
+    model = model or Model()
+    categories = categories_of(model, count, category)
+    paths = [Path(folder, f"{name}-{seed}-{index:03d}.ply") for index, name in enumerate(categories)]
+    if plot:
+        require_figures()
+    if denoise:
+        from ..denoiser import Denoiser
+
+        denoiser = Denoiser(device=model.device)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    check_outputs([*paths, *(path.with_suffix(".png") for path in paths if plot)], overwrite)
+    written = []
+    for path, shape in zip(paths, stream(model, categories, seed, sampling or Sampling(), progress), strict=True):
+        if denoise:
+            shape = replace(shape, points=denoiser(shape.points))
+        written.append(io.write(path, shape.points.astype(np.float32)))
+        if plot:
+            plot_shape(shape, path.with_suffix(".png"))
+    return written
+
+
+def complete_file(
+    path: PathLike,
+    output: PathLike | None = None,
+    reading: io.ReadOptions | None = None,
+    category: str | None = None,
+    *,
+    seed: int = 0,
+    plot: bool = False,
+    overwrite: bool = False,
+    model: Model | None = None,
+    sampling: Sampling | None = None,
+    progress: Progress = silent,
+) -> tuple[io.Written, Shape]:
+    """Complete the object in a depth PNG, by default into `<name>.completed.ply`. A field marks the observed points."""
+    image = io.read(path, reading)
+    if not isinstance(image.layout, DepthLayout) or image.grid is None:
+        raise InputError(f"{path}: completion takes a 16-bit depth PNG, not a {io.format_of(path).name} file")
+    target = Path(output or io.output_path(path, "completed").with_suffix(".ply"))
+    picture = target.with_name(f"{target.name}.png") if plot else None
+    check_outputs([target, picture], overwrite)
+    io.prepare(target, Cloud(image.points))  # refuses a format that cannot be written
+    if plot:
+        require_figures()
+    depth, camera = image.points[:, 2].reshape(image.grid), image.layout.camera
+    shape = complete(depth, camera, category, seed=seed, model=model, sampling=sampling, progress=progress)
+    observed = (np.arange(len(shape.points)) < shape.observed).astype(np.uint8)
+    written = io.write(target, Cloud(shape.points, {"observed": observed}))
+    if picture:
+        plot_shape(shape, picture)
+    return written, shape
