@@ -105,6 +105,14 @@ def for_conversion(cloud: Cloud, widen: bool) -> Typed:
     return Typed((SINGLE if single else DOUBLE,) * 3)
 
 
+def single_holds_decimals(cloud: Cloud, bounds: np.ndarray | None) -> bool:
+    """Whether the source had decimal coordinates, and float32 is finer than those all over the (2, 3) bounds."""
+    if cloud.layout is None or cloud.layout.decimals is None or far_from_origin(cloud.points):
+        return False
+    sizes = np.abs(cloud.points if bounds is None else bounds)
+    return bool(sizes.max(initial=0, where=np.isfinite(sizes)) * 2.0**-23 < 10.0**-cloud.layout.decimals)
+
+
 def for_text(points: np.ndarray, decimals: int | None) -> Decimals | Typed:
     """Enough digits for the moves of points that were stored with this many decimals, or with all if None."""
     if decimals is None:

@@ -50,7 +50,8 @@ def write_file(
     fields = envelope.fields()
     number, vlrs = int(fields["format"]) & 0x3F, [record for record in envelope.vlrs if record.key != LASZIP]
     laszip = lazrs.LazVlr.new_for_compression(number, record_size - laspy.PointFormat(number).size)
-    vlrs += [Record(0, *LASZIP, b"http://laszip.org", laszip.record_data())] * compress
+    frame = next((record for record in envelope.vlrs if record.key == LASZIP), Record(0, *LASZIP, b"laszip", b""))
+    vlrs += [replace(frame, data=laszip.record_data())] * compress
     fields["format"], fields["record_size"] = number | _COMPRESSED * compress, record_size
     fields["vlr_count"], fields["scales"], fields["offsets"] = len(vlrs), scaling.scales, scaling.offsets
     returns, bounds = np.zeros(16, np.int64), []

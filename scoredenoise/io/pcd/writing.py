@@ -9,7 +9,7 @@ from ...cloud import NORMALS, Cloud
 from ..attributes import COLOURS, Fields, added_fields, as_words, flattened, not_numeric, numeric, portable
 from ..base import Target, Writer, only, reusable
 from ..declared import declared_precision, widened
-from ..precision import Typed, for_conversion
+from ..precision import SINGLE, Typed, for_conversion, single_holds_decimals
 from ..records import AXES, as_bytes, changed_fields, field_type, pack, write_counted
 from .compression import compress
 from .header import declare
@@ -69,6 +69,10 @@ class Converter(Writer):
     def __init__(self, cloud: Cloud, target: Target) -> None:
         super().__init__()
         self.precision = for_conversion(cloud, target.widen)
+        if not target.widen and single_holds_decimals(cloud, target.bounds):
+            self.precision = Typed((SINGLE,) * 3)
+        if not self.precision.widens:
+            self.note("coordinates are float64, so as not to round them; PCL and Open3D's legacy reader need float32")
         self.holds = ("grid", "viewpoint") if np.ndim(cloud.viewpoint) == 1 else ("grid",)  # type: ignore[arg-type]
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:

@@ -12,6 +12,7 @@ from ..base import check_whole
 PAD = 32
 """Spaces in front of the text, so that a window that ends at any cell can reach this far back."""
 _SPACE, _QUOTE, _HASH = b' "#'
+_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -93,28 +94,54 @@ def split(text: bytes, syntax: Syntax, line_number: int = 1) -> Cells:
     """Split a text whose lines end in LF, CRLF or CR. What follows the last line end is a line too."""
     newline = b"\n" if b"\n" in text else b"\r"
     data = np.frombuffer(b"".join([b" " * PAD, text, newline]), np.uint8)
+    index_type = np.int32 if len(data) < 2**31 - PAD else np.int64
+    parts, start, count = [], 0, 0
+    while start <= len(text):  # In blocks that stay in the cache, each with the byte before it.
+        end = text.find(newline, start + _BLOCK) + 1 or len(text) + 1
+        block = data[PAD + start - 1 : PAD + end]
+        starts, ends, lines, first, widths = _split_block(block, newline, syntax)
+        shifts = (PAD + start - 1,) * 3 + (count, 0)
+        arrays = (starts, ends, lines[1:], first, widths)
+        parts.append([np.add(array, shift, dtype=index_type) for array, shift in zip(arrays, shifts, strict=True)])
+        start, count = end, count + len(starts)
+    starts, ends, lines, first, widths = map(np.concatenate, zip(*parts, strict=True))
+    return Cells(data, syntax, starts, ends, np.insert(lines, 0, PAD), first, widths, line_number)
+
+
+def _split_block(data: np.ndarray, newline: bytes, syntax: Syntax) -> tuple[np.ndarray, ...]:
+    """The arrays of `Cells` for whole lines that follow one byte of white space."""
     breaks = data == ord(newline)
-    lines = np.concatenate([[PAD], np.flatnonzero(breaks) + 1])
+    breaks[0] = False
+    lines = np.concatenate([[1], np.flatnonzero(breaks) + 1])
+    quotes = not syntax.comments and (data == _QUOTE).any()
     if syntax.delimiter is None:
         filled = data > _SPACE
         edges = np.flatnonzero(filled[1:] != filled[:-1]) + 1
         starts, ends = edges[0::2], edges[1::2]
-        if b'"' in text and not syntax.comments:
-            starts, ends = _join_quoted(data, lines, starts, ends)
+        if quotes:
+            starts, ends = starts[~_quoted(data, lines, starts)], ends[~_quoted(data, lines, ends)]
     else:
         ends = np.flatnonzero(breaks | (data == ord(syntax.delimiter)))
-        if b'"' in text:
+        if quotes:
             ends = ends[breaks[ends] | ~_quoted(data, lines, ends)]
-        starts = np.concatenate([[PAD], ends[:-1] + 1])
-    first = np.searchsorted(starts, lines)
+        starts = np.concatenate([[1], ends[:-1] + 1])
+    first = _first_cells(starts, lines)
     widths = np.diff(first)
-    if syntax.delimiter is not None or b'"' in text:
+    if syntax.delimiter is not None or quotes:
         _trim(data, starts, ends)
-    if syntax.comments and b"#" in text:
+    if syntax.comments and (data == _HASH).any():
         marks = np.flatnonzero(data[starts] == _HASH)
         marked = np.searchsorted(first, marks, "right") - 1
         np.minimum.at(widths, marked, marks - first[marked])
-    return Cells(data, syntax, starts, ends, lines, first[:-1], widths, line_number)
+    return starts, ends, lines, first[:-1], widths
+
+
+def _first_cells(starts: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """For each line start, the number of cells before it. Most texts have as many cells in each line."""
+    width, spare = divmod(len(starts), len(lines) - 1)
+    if width and not spare and (starts[::width] >= lines[:-1]).all() and (starts[width - 1 :: width] < lines[1:]).all():
+        return np.arange(len(lines)) * width
+    return np.searchsorted(starts, lines)
 
 
 def _quoted(data: np.ndarray, lines: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -123,10 +150,6 @@ def _quoted(data: np.ndarray, lines: np.ndarray, places: np.ndarray) -> np.ndarr
     before = np.searchsorted(quotes, lines)
     line = np.searchsorted(lines, places, "right") - 1
     return ((np.searchsorted(quotes, places) - before[line]) % 2 == 1) & (np.diff(before)[line] % 2 == 0)
-
-
-def _join_quoted(data: np.ndarray, lines: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple:
-    return starts[~_quoted(data, lines, starts)], ends[~_quoted(data, lines, ends)]
 
 
 def _trim(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:

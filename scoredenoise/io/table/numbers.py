@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ...errors import InputError
 from ..precision import MAX_DIGITS
@@ -52,18 +51,19 @@ def most_decimals(counts: list[int | None]) -> int | None:
 
 def _parse_block(cells: Cells, which: np.ndarray) -> Numbers:
     """Plain decimals are an integer over a power of ten, which is exact up to 15 digits. NumPy parses the others."""
-    starts, ends = cells.starts[which], cells.ends[which]
+    which = which.astype(np.intp)
+    starts, ends = cells.starts.take(which), cells.ends.take(which)
     lengths = ends - starts
     mantissa, digits, marks, decimals = _digits(cells, ends, lengths)
-    lead = cells.data[starts]
+    lead = cells.data.take(starts)
     negative = lead == ord("-")
     plain = (digits + marks + (negative | (lead == ord("+"))) == lengths) & (marks <= 1) & (digits > 0)
     if plain.all() and not marks.any() and digits.max() <= _UINT64_DIGITS and mantissa.max() < 2**63:
-        return Numbers(np.where(negative, -1, 1) * mantissa.astype(np.int64), 0)
+        return Numbers(mantissa.view(np.int64) * (1 - 2 * negative.view(np.int8)), 0)
     plain &= digits <= MAX_DIGITS
     decimals *= plain
-    values = mantissa / _POWERS[decimals]
-    np.negative(values, out=values, where=negative)
+    values = mantissa.view(np.int64) / _POWERS.take(decimals)
+    values *= 1 - 2 * negative.view(np.int8)
     if not plain.all():
         values[~plain] = _parse_others(cells, which[~plain])
     return Numbers(values, None if digits.max() > MAX_DIGITS else int(decimals.max()))
@@ -73,17 +73,26 @@ def _digits(cells: Cells, ends: np.ndarray, lengths: np.ndarray) -> tuple[np.nda
     """For each cell: its digits as one integer, their count, the count of decimal marks, and the places after it."""
     width = int(np.clip(lengths.max(), 1, _UINT64_DIGITS + 2))
     place = np.arange(width, dtype=np.uint8)[::-1, None]
-    chars = np.ascontiguousarray(sliding_window_view(cells.data, width)[ends - width].T)
+    windows = np.ndarray(len(cells.data) - width + 1, f"V{width}", cells.data, strides=(1,))
+    chars = np.ascontiguousarray(windows[ends - width].view(np.uint8).reshape(-1, width).T)
     chars *= place < np.minimum(lengths, width).astype(np.uint8)
     is_mark = chars == ord(cells.syntax.decimal)
     chars -= ord("0")
     is_digit = chars < 10
     chars *= is_digit
-    mantissa = np.zeros(len(ends), np.uint64)
-    for digit, factor in zip(chars, is_digit * np.uint8(9) + np.uint8(1), strict=True):
-        mantissa *= factor
-        mantissa += digit
-    return mantissa, *(count.sum(axis=0, dtype=np.uint8) for count in (is_digit, is_mark, is_mark * place))
+    mantissa = _horner(chars, is_digit.view(np.uint8) * np.uint8(9) + np.uint8(1))
+    counts = is_digit.view(np.uint8), is_mark.view(np.uint8), is_mark.view(np.uint8) * place
+    return mantissa, *(count.sum(axis=0, dtype=np.uint8) for count in counts)
+
+
+def _horner(digits: np.ndarray, bases: np.ndarray) -> np.ndarray:
+    """The uint64 that each column of digits spells. Rows are joined in pairs, in the narrowest type that will do."""
+    for kind in (np.uint8, np.uint16, np.uint32, np.uint64, np.uint64):
+        digits, bases, odd = digits.astype(kind, copy=False), bases.astype(kind, copy=False), len(digits) % 2
+        digits[odd + 1 :: 2] += digits[odd::2] * bases[odd + 1 :: 2]
+        bases[odd + 1 :: 2] *= bases[odd::2]
+        digits, bases = digits[1 - odd :: 2], bases[1 - odd :: 2]
+    return digits[0]
 
 
 def _parse_others(cells: Cells, which: np.ndarray) -> np.ndarray:

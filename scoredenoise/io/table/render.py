@@ -84,7 +84,7 @@ def _shortest(values: np.ndarray, syntax: Syntax) -> np.ndarray:
 
 
 def _quoted(values: np.ndarray) -> np.ndarray:
-    """Labels, in quotes where they would otherwise not be one cell. Those read from a file have their quotes doubled."""
+    """Labels, quoted where they would otherwise not be one cell. Bytes from a file already have quotes doubled."""
     if values.dtype.kind != "S":
         values = (
             np.strings.encode(np.char.replace(values.astype(str), '"', '""')) if len(values) else values.astype("S")

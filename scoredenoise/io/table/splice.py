@@ -40,7 +40,7 @@ def _splice_block(old: np.ndarray, starts: Sequence, ends: Sequence, texts: Sequ
     text = np.concatenate([widened(text, width) for text in texts]).take(order, axis=0)
     used = text != 0
     kept = np.append(start, len(old)) - np.append(0, end)
-    is_new = _alternate(kept, used.sum(axis=1))
+    is_new = _alternate(kept, np.einsum("ij->i", used.view(np.uint8), dtype=np.int64))
     new = np.empty(len(is_new), np.uint8)
     new[is_new] = text[used]
     new[~is_new] = old[~_alternate(kept, end - start)]

@@ -10,7 +10,7 @@ from ...errors import InputError
 from ..arrays import column_name, unique_names
 from ..attributes import COLOURS
 from ..table.numbers import MISSING
-from .dialect import COMMENTS, Dialect, cells_of, is_number
+from .dialect import Dialect, cells_of, is_comment, is_number
 
 _SPELLINGS = (
     ("x", "y", "z"),
@@ -56,7 +56,7 @@ def _header(dialect: Dialect) -> tuple[int | None, list[str]]:
                 f"its header names {len(names)} columns and its rows have {dialect.width}; "
                 "decimal commas need quotes or another delimiter"
             )
-        is_names = len(names) == dialect.width and all(names[1:]) and not line.lstrip().startswith(COMMENTS)
+        is_names = len(names) == dialect.width and all(names[1:]) and not is_comment(line)
         if is_names and dialect.syntax.delimiter and index == len(dialect.preamble) - 1:
             unnamed = index, names
     return unnamed

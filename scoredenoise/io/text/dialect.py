@@ -14,7 +14,8 @@ from ..table.numbers import MISSING
 
 DELIMITERS = {"semicolon": b";", "tab": b"\t", "comma": b",", "pipe": b"|", "space": None}
 DECIMALS = {"point": b".", "comma": b","}
-COMMENTS = (b"#", b"//", b"%")
+SHEET_ERRORS = [b"#N/A", b"#DIV/0!", b"#VALUE!", b"#REF!", b"#NUM!", b"#NAME?"]
+"""Cells that start like a comment and are none."""
 _NUMBER = rb"(?i)[+-]?((\d+%s?\d*|%s\d+)(e[+-]?\d+)?|nan|inf|infinity)"
 _NUMBERS = {mark: re.compile(_NUMBER % ((re.escape(mark),) * 2)) for mark in DECIMALS.values()}
 _JUDGED_LINES = 40
@@ -38,6 +39,10 @@ def is_number(cell: bytes, syntax: Syntax) -> bool:
     return _NUMBERS[syntax.decimal].fullmatch(cell) is not None
 
 
+def is_comment(line: bytes) -> bool:
+    return line.lstrip().startswith((b"#", b"//", b"%")) and not line.lstrip().startswith(tuple(SHEET_ERRORS))
+
+
 def cells_of(lines: list[bytes], syntax: Syntax) -> list[list[bytes]]:
     """The cells of a few lines."""
     cells = split(b"\n".join(line.rstrip(b"\r\n") for line in lines) + b"\n", syntax)
@@ -52,7 +57,7 @@ def sniff(head: bytes, options: ReadOptions) -> Dialect:
         raise InputError("not a text file: it holds binary data, or is UTF-16 without a byte order mark")
     mark = [BOM_UTF8] * head.startswith(BOM_UTF8)
     lines = re.findall(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", head.removeprefix(BOM_UTF8))
-    filled = [index for index, line in enumerate(lines) if line.strip() and not line.lstrip().startswith(COMMENTS)]
+    filled = [index for index, line in enumerate(lines) if line.strip() and not is_comment(line)]
     judged = [lines[index] for index in filled[:: len(filled) // _JUDGED_LINES + 1] + filled[-1:]]
     syntax = max(_candidates(options), key=lambda syntax: _rank(judged, syntax))
     width = _usual_width(cells_of(judged, syntax), syntax)
@@ -100,12 +105,12 @@ def _usual_width(rows: list[list[bytes]], syntax: Syntax) -> int | None:
     return widths.most_common(1)[0][0] if widths else None
 
 
-def _rank(lines: list[bytes], syntax: Syntax) -> tuple[int, float]:
-    """The rows that read well, then the share of their bytes that are in numbers: "1,5;2,5;3,5" is three, not two."""
+def _rank(lines: list[bytes], syntax: Syntax) -> tuple[int, int]:
+    """Many rows that read well, and then few cells in them that are words."""
     rows = cells_of(lines, syntax)
     width = _usual_width(rows, syntax)
     good = [row for row in rows if len(row) == width and _count_numbers(row, syntax) >= 3]
-    return len(good), -sum(len(cell) for row in good for cell in row if not is_number(cell, syntax))
+    return len(good), -sum(bool(cell) and not is_number(cell, syntax) for row in good for cell in row)
 
 
 def _first_row(rows: list[list[bytes]], width: int, syntax: Syntax) -> int:

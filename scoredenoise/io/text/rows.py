@@ -6,6 +6,9 @@ import numpy as np
 
 from ..base import check_count
 from ..table import Cells, list_lengths
+from .dialect import SHEET_ERRORS
+
+_DOS_END = 0x1A
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +24,14 @@ def classify(cells: Cells, width: int | None, counted: bool) -> Lines:
     starts = cells.starts[cells.first[lines]]
     lead = cells.data[starts]
     comment = (lead == ord("#")) | (lead == ord("%"))
-    comment &= cells.data.take(starts + 2, mode="clip") != ord("/")  # A spreadsheet's #N/A.
+    if comment.any():
+        comment &= ~np.isin(lines, np.concatenate(list(cells.lines_of(SHEET_ERRORS).values())))
     comment |= (lead == ord("/")) & (cells.data.take(starts + 1, mode="clip") == ord("/"))
     filled = cells.widths[lines]
     if cells.syntax.delimiter:
         filled = np.add.reduceat(cells.ends > cells.starts, cells.first, dtype=np.int64)[lines]
     is_count = (filled == 1) & ~comment & counted
-    rows = lines[(filled > 0) & ~comment & ~is_count & (lead != 0x1A)]
+    rows = lines[(filled > 0) & ~comment & ~is_count & (lead != _DOS_END)]
     if width:
         cells.check_widths(rows, width)
     return Lines(rows, lines[is_count])
