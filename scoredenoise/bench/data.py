@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..io.base import blaming
 from ..noise import MODELS, add_noise
 from ..shapes.mesh import Mesh
 from ..shapes.sampling import sample_surface
@@ -83,7 +84,7 @@ class Dataset:
         """It depends on the seed, the shape's name and the cell, and not on what else is run."""
         mesh, rng = self.meshes[name], _generator(seed, name, cell.noise, float(cell.level), cell.points)
         if cell.scanned:
-            with files.naming(name):
+            with blaming(Path(name)):
                 view = scan(mesh, cell.noise, cell.points, cell.level, rng)
             return Case(name, mesh, view.clean, view.noisy)
         clean = self.clean(name, cell.points, seed)
@@ -100,7 +101,7 @@ class Dataset:
                 raise InputError(f"{folder}: no clean cloud for the mesh {name}")
             self._clean[key] = files.points_of(files.read_cloud(paths[0]))
         else:
-            with files.naming(name):
+            with blaming(Path(name)):
                 self._clean[key] = sample_surface(self.meshes[name], count, _generator(seed, name, count))[0]
         return self._clean[key]
 

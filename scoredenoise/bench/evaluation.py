@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..io.base import blaming
 from ..io.options import ReadOptions
 from ..metrics import SetScores, compare_sets, nearest_squared, surface_squared
 from ..metrics.clouds import MAX_EMD_POINTS
@@ -29,7 +30,7 @@ class Reference:
         cloud = files.read_cloud(path, reading)
         if mesh_path:
             return cls(files.points_of(cloud), files.read_mesh(mesh_path))
-        with files.naming(path):
+        with blaming(path):
             mesh = files.mesh_of(cloud)
         return cls(None if mesh else files.points_of(cloud), mesh)
 
@@ -107,7 +108,7 @@ def _read_set(
         raise InputError(f"{folder}: no clouds or meshes in it")
     for path in paths:
         cloud = files.read_cloud(path, reading)
-        with files.naming(path):
+        with blaming(path):
             shapes.append(_draw(files.points_of(cloud), files.mesh_of(cloud), protocol, rng))
         progress(f"reading {folder}", len(shapes), len(paths))
     return np.array(shapes)

@@ -1,7 +1,5 @@
 """Reading the clouds and meshes that are scored."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +7,14 @@ import numpy as np
 from .. import io
 from ..cloud import Cloud
 from ..errors import InputError
+from ..io.base import blaming
 from ..io.options import ReadOptions
 from ..shapes.mesh import Mesh
 
 
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Put the name of `source` before any complaint about its contents."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
-
-
 def read_mesh(path: Path) -> Mesh:
     vertices, faces = io.read_mesh(path)
-    with naming(path):
+    with blaming(path):
         return Mesh(vertices, faces)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from .. import io
 from ..cloud import Cloud
 from ..errors import InputError
+from ..io.base import blaming
 from ..io.options import ReadOptions
 from ..noise import add_noise
 from ..shapes.mesh import Mesh, bounding_sphere
@@ -41,7 +42,7 @@ def noise_file(
     """Write a cloud with noise and all its attributes, or a mesh's `points` samples with noise and perhaps without."""
     cell = Cell(noise, level, DEFAULT_POINTS if points is None else points)
     cloud = files.read_cloud(source, reading)
-    with files.naming(source):
+    with blaming(source):
         mesh = files.mesh_of(cloud)
     if mesh is None and (cell.scanned or points is not None or clean_output):
         wanted = f"the {noise} sensor" if cell.scanned else "--points" if points else "--clean"
