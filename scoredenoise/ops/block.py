@@ -23,7 +23,8 @@ class BlockWeights(NamedTuple):
 
 
 def normalise(features: Tensor) -> Tensor:
-    return torch.nn.functional.rms_norm(features, features.shape[1:], eps=EPSILON)
+    """RMS norm. torch's own CUDA kernel for it is slow on rows this short."""
+    return features * torch.rsqrt(features.norm(dim=1, keepdim=True).square() / features.shape[1] + EPSILON)
 
 
 def project_plain(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:

@@ -27,6 +27,8 @@ class Graph(NamedTuple):
 
 def gather(values: Tensor, rows: Tensor) -> Tensor:
     """`values[rows]`, with a faster backward pass."""
+    if values.is_cuda and not values.requires_grad:  # there, `index_select` is slow on short rows
+        return values[rows]
     return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 

@@ -57,7 +57,7 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
         recipe = replace(recipe, architecture=start.config, rate=recipe.rate / 20)
     if options.ablation:
         recipe = ablate(recipe, options.ablation)
-    schedule = Schedule(options.steps, options.minutes, options.rate or recipe.rate)
+    schedule = Schedule(options.steps, options.minutes, options.rate or recipe.rate, weight_decay=0.02)
     network = build_network(recipe.architecture, options.seed).to(where)
     if start is not None:
         network.load_state_dict(start.state_dict())

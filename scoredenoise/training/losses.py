@@ -24,8 +24,8 @@ def supervised_loss(network: Network, batch: Batch, patches: int, objective: Obj
     def means(errors: Tensor) -> Tensor:
         return (errors.view(patches, -1) * real).sum(1) / real.sum(1)
 
-    def term(errors: Tensor) -> Tensor:
-        return (means(errors) + FLOOR).log().mean()
+    def term(errors: Tensor, floor: Tensor | float = 0.0) -> Tensor:
+        return (means(errors) + FLOOR + floor).log().mean()
 
     rounds = list(network(gather(batch.noisy, order), batch.levels))
     result, last = gather(rounds[-1].points, inverse), rounds[-1]
@@ -40,7 +40,10 @@ def supervised_loss(network: Network, batch: Batch, patches: int, objective: Obj
         feet, normals = gather(truth.points, match.nearest), gather(truth.normals, match.nearest)
         planes = gather(feet, order), gather(normals * truth.real[:, None], order), gather(spacing, order)
         back = gather(order, search(last.points.detach(), truth.points, 1).rows[:, 0])
-    loss = objective.chamfer * term(objectives.chamfer_error(result, truth, match.nearest, back))
+        noise = means(squared(batch.noisy - truth.points, spacing))
+        expected = noise / (1 + 4 * noise) + noise / 160  # roughly what a good model leaves
+    chamfer = term(objectives.chamfer_error(result, truth, match.nearest, back), objective.tolerance * expected)
+    loss = objective.chamfer * (1 + objective.tolerance) * chamfer
     for done in rounds:
         points, weight = gather(done.points, inverse), 1 if done is last else objective.early
         loss = loss + weight * term(squared(points - target, spacing) + spread)

@@ -61,7 +61,7 @@ def _cut(scene: Scene, size: int, rng: Rng) -> np.ndarray:
 def _strays(patch: np.ndarray, count: int, rng: Rng) -> np.ndarray:
     """Points scattered around the patch, from just off its surface to far away."""
     strays = np.zeros((count, COLUMNS))
-    reach = log_uniform(rng, 4, 60)
+    reach = log_uniform(rng, 4, 60) if chance(rng, 0.75) else log_uniform(rng, 60, 3000)
     strays[:, CLEAN] = rng.choice(patch[:, CLEAN], count) + rng.uniform(-reach, reach, (count, 3))
     found = search(torch.from_numpy(patch[:, CLEAN]), torch.from_numpy(strays[:, CLEAN]), 1)
     strays[:, SPACING] = patch[found.rows[:, 0].numpy(), SPACING]

@@ -24,6 +24,22 @@ def _shape(size: int, rng: Rng) -> Scene:
     return sampled(random_shape(rng), size, rng)
 
 
+def _shell(size: int, rng: Rng) -> Scene:
+    """Thin double walls, which are easily mistaken for noise."""
+    return sampled(random_shape(rng, "vessel" if chance(rng, 0.6) else "housing"), size, rng)
+
+
+def _small_objects(size: int, rng: Rng) -> Scene:
+    """Copies of a shape with a few hundred or thousand points each."""
+    mesh, count, method = random_shape(rng), int(log_uniform(rng, 200, 4000)), weighted(rng, SAMPLERS)
+    step = log_uniform(rng, 2, 30)
+    places = np.stack(np.unravel_index(np.arange(size // count + 1), (8, 8, 8)), 1) * step
+    copies = [sample_surface(mesh.transformed(rotation(rng)), count, rng, method) for _ in places]
+    clean = np.concatenate([points + place for (points, _), place in zip(copies, places, strict=True)])
+    deviation = np.sqrt(mesh.area / count) * log_uniform(rng, 0.05, 0.9) * chance(rng, 0.85)
+    return Scene(clean, np.concatenate([normals for _, normals in copies]), rng.normal(clean, deviation))
+
+
 def _scan(size: int, rng: Rng) -> Scene:
     scan = random_scan(rng)
     return Scene(scan.clean, scan.normals, scan.noisy if chance(rng, 0.85) else None)
@@ -79,12 +95,14 @@ def _volume(size: int, rng: Rng) -> Scene:
 
 MAKERS: dict[str, Callable[[int, Rng], Scene]] = {
     "shape": _shape,
+    "shell": _shell,
+    "small": _small_objects,
     "scan": _scan,
     "walls": _walls,
     "wires": _wires,
     "volume": _volume,
 }
-SHARES = {"shape": 0.78, "scan": 0.15, "walls": 0.025, "wires": 0.02, "volume": 0.025}
+SHARES = {"shape": 0.72, "shell": 0.04, "small": 0.02, "scan": 0.15, "walls": 0.025, "wires": 0.02, "volume": 0.025}
 
 
 def random_scene(size: int, rng: Rng, scans: bool) -> Scene:

@@ -46,8 +46,7 @@ def _outputs(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
 @triton.jit
 def _squared(x, y, z):
-    x, y, z = x.to(tl.float32), y.to(tl.float32), z.to(tl.float32)
-    return x * x + y * y + z * z
+    return (x * x + y * y + z * z).to(tl.float32)
 
 
 @triton.jit
@@ -59,9 +58,26 @@ def _to_box(box, x, y, z):
     )
 
 
-@triton.jit(do_not_specialize=["count", "query_count", "leaves", "k"])
+@triton.jit
+def _next(keys, last):
+    """Each row's least key above `last`. Unsigned, the others wrap round to the top."""
+    above = (keys - last[:, None] - 1).to(tl.uint32, bitcast=True)
+    return tl.minimum(tl.min(above, 1), (0x7FFFFFFF - 1 - last).to(tl.uint32, bitcast=True)).to(tl.int32) + last + 1
+
+
+@triton.jit(do_not_specialize=["count", "query_count", "leaves"])
 def _search(
-    points, boxes, queries, index, distance, count, query_count, leaves, k, SLOTS: tl.constexpr, LEAF: tl.constexpr
+    points,
+    boxes,
+    queries,
+    index,
+    distance,
+    count,
+    query_count,
+    leaves,
+    K: tl.constexpr,
+    SLOTS: tl.constexpr,
+    LEAF: tl.constexpr,
 ):
     # Tiles are (query, slot or candidate), so that each query's row stays in one thread's registers. A key is a
     # squared distance's bits with its column in the LOW ones, which makes every key of a row different.
@@ -71,7 +87,7 @@ def _search(
     x, y, z = tl.load(queries + 3 * row), tl.load(queries + 3 * row + 1), tl.load(queries + 3 * row + 2)
     slot, candidate = tl.arange(0, SLOTS)[None], tl.arange(0, LEAF)[None]
     found = tl.zeros((32, SLOTS), tl.int32)
-    best = found + tl.where(slot < k, NONE - LOW + slot, -1)
+    best = found + tl.where(slot < K, NONE - LOW + slot, -1)
     worst = tl.max(best, 1)
     node = leaves * 0 + 1
     pending = leaves * 0  # bit b: the sibling of this node's b-th ancestor is still to be visited
@@ -90,22 +106,23 @@ def _search(
                 keys = tl.where(first + candidate < count, squared.to(tl.int32, bitcast=True) & ~LOW | candidate, NONE)
                 least = tl.min(keys, 1)
                 while tl.max(((least | LOW) < (worst & ~LOW)).to(tl.int32), 0) > 0:
-                    replace = slot == tl.where((least | LOW) < (worst & ~LOW), worst & LOW, -1)[:, None]
+                    evicted = tl.where((least | LOW) < (worst & ~LOW), worst & LOW, -1)
+                    replace = (slot == evicted[:, None]) & (slot < K)
                     best = tl.where(replace, (least & ~LOW)[:, None] | slot, best)
                     found = tl.where(replace, (first + (least & LOW))[:, None], found)
                     worst = tl.max(best, 1)
-                    least = tl.min(tl.where(keys > least[:, None], keys, NONE), 1)
+                    least = _next(keys, least)
             while (node > 0) & ((pending & 1) == 0):
                 node, pending = node >> 1, pending >> 1
             node, pending = tl.where(node > 0, node ^ 1, 0), pending ^ 1
     least = tl.full((32,), -1, tl.int32)
-    rank = k * 0
-    while rank < k:
-        least = tl.min(tl.where(best > least[:, None], best, NONE), 1)
+    rank = leaves * 0
+    while rank < K:
+        least = _next(best, least)
         j = tl.max(tl.where(best == least[:, None], found, 0), 1)
         squared = _squared(
             tl.load(points + 3 * j) - x, tl.load(points + 3 * j + 1) - y, tl.load(points + 3 * j + 2) - z
         )
-        tl.store(index + row * k + rank, j)
-        tl.store(distance + row * k + rank, tl.sqrt(squared))
+        tl.store(index + row * K + rank, j)
+        tl.store(distance + row * K + rank, tl.sqrt(squared))
         rank += 1
