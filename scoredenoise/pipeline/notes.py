@@ -21,7 +21,7 @@ def notes(tally: Tally, first: Cloud, output: io.Output, written: io.Written, se
     if tally.skipped:
         yield f"Warning: {TOO_FEW}."
     if counts["invalid"]:
-        yield f"Rows with no point (NaN, infinite or 0, 0, 0): {counts['invalid']:,}, left as they were."
+        yield f"Rows with no point (NaN, infinite or 0, 0, 0): {counts['invalid']:,}."
     if counts["excluded"]:
         which = "vegetation, wires, noise or withheld" if settings.classes is None else "other classes or withheld"
         yield f"Points left alone as {which}: {counts['excluded']:,}. --classes chooses them."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .. import io
 from ..errors import InputError
+from ..outputs import check_outputs, same_file
 from .settings import PathLike, Settings
 
 
@@ -38,19 +39,11 @@ class Task:
 
     def check(self, overwrite: bool) -> None:
         """Refuse targets that cannot be written, or that would destroy something."""
-        if self.report and (_same(self.report, self.input) or _same(self.report, self.output)):
+        if self.report and same_file(self.report, self.input):
             raise InputError(f"{self.report}: the report needs a name of its own")
-        for target in self.targets:
-            if target.exists() and not target.is_file():
-                raise InputError(f"{target}: is not a regular file")
-            if target.exists() and not overwrite:
-                what = "is the input" if _same(target, self.input) else "exists"
-                raise InputError(f"{target}: {what}; --overwrite replaces it")
-            folder = target.resolve().parent
-            if not folder.is_dir():
-                raise InputError(f"{target}: the folder {folder} does not exist")
-            if not os.access(folder, os.W_OK):
-                raise InputError(f"{target}: the folder {folder} cannot be written to; choose another with -o")
+        if not overwrite and self.input.exists() and same_file(self.output, self.input):
+            raise InputError(f"{self.output}: is the input; --overwrite replaces it")
+        check_outputs(self.targets, overwrite)
 
 
 def expand(inputs: Iterable[PathLike], settings: Settings) -> list[Path]:
@@ -65,13 +58,9 @@ def expand(inputs: Iterable[PathLike], settings: Settings) -> list[Path]:
 
 def _is_input(path: Path, settings: Settings) -> bool:
     intrinsics = settings.reading.intrinsics
-    if isinstance(intrinsics, str | os.PathLike) and _same(Path(intrinsics), path):
+    if isinstance(intrinsics, str | os.PathLike) and same_file(Path(intrinsics), path):
         return False
     return path.is_file() and not path.name.startswith(".") and ".denoised." not in path.name and io.is_cloud_file(path)
-
-
-def _same(a: Path, b: Path) -> bool:
-    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 
 
 def _is_folder(path: PathLike) -> bool:

@@ -5,7 +5,7 @@ from numba import njit
 
 CELL = np.dtype([("start", "i8"), ("count", "i8"), ("low", "f8", 3), ("high", "f8", 3), ("spacing", "f8")])
 CELL_POINTS = 256
-_PROBES = 7
+_PROBES = 5
 _NEIGHBOURS = 16
 _MEAN_DISTANCE = 1.55
 """To that many neighbours on a surface, in spacings of sqrt(area / n)."""

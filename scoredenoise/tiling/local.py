@@ -11,7 +11,7 @@ from ..engine import Engine, Estimate
 from ..errors import ScoreDenoiseError
 from .store import MemoryStore
 from .tile import Tile
-from .tiler import MIN_TILE_POINTS, Tiler, rows_of
+from .tiler import MIN_TILE_POINTS, Tiler
 
 
 class LocalRunner:
@@ -34,7 +34,9 @@ def denoise_tile(engine: Engine, tile: Tile, normals: bool, piece_points: float 
         estimate = None  # The exception holds the failed run's tensors until this block ends.
     if estimate is None:
         estimate = _in_pieces(engine, tile, normals, int(min(piece_points, len(tile.points)) / 3))
-    return estimate if tile.core is None else rows_of(estimate, tile.core)
+    if tile.core is None:
+        return estimate
+    return Estimate._make(None if values is None else values.compress(tile.core, axis=0) for values in estimate)
 
 
 def _in_pieces(engine: Engine, tile: Tile, normals: bool, piece_points: int) -> Estimate:

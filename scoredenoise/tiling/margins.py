@@ -45,7 +45,8 @@ class Atlas:
         core = self._store.get(f"points-{number}", POINT)
         records = np.concatenate([core, self._margin(number, reach, budget)])
         order = np.argsort(records["id"])
-        return Tile(number, records["xyz"][order], records["id"][order], order < len(core))
+        records = records.take(order)
+        return Tile(number, records["xyz"].copy(), records["id"].copy(), order < len(core))
 
     def _margin(self, number: int, reach: float, budget: int) -> np.ndarray:
         outlines = np.array(self._outlines, CELL)  # Each tile as one large cell, with its number for a start.
@@ -69,7 +70,7 @@ class Atlas:
         rows = np.repeat(cells["start"] - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
         records = self._store.get(f"points-{number}", POINT).take(rows)
         gaps = _gaps(records["xyz"], records["xyz"], np.repeat(cells["spacing"], counts), box)
-        return records[gaps <= reach], gaps[gaps <= reach]
+        return records.compress(gaps <= reach), gaps[gaps <= reach]
 
 
 def _cell_gaps(cells: np.ndarray, box: np.ndarray) -> np.ndarray:

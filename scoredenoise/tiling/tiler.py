@@ -69,7 +69,7 @@ class Tiler:
         """The estimate of the next `count` points."""
         start, self._taken = self._taken, self._taken + count
         if self._whole is not None:
-            return rows_of(self._whole, slice(start, self._taken))
+            return Estimate._make(None if values is None else values[start : self._taken] for values in self._whole)
         records = np.empty(count, self._record)
         for number in self._sizes:
             if self._next_ids[number] >= self._taken:
@@ -130,11 +130,6 @@ class Tiler:
         for name in self._record.names or ():
             records[name] = ids if name == "id" else getattr(estimate, name)
         return records
-
-
-def rows_of(estimate: Estimate, rows: np.ndarray | slice) -> Estimate:
-    """Some rows of an estimate."""
-    return Estimate._make(None if values is None else values[rows] for values in estimate)
 
 
 def _result_type(normals: bool) -> np.dtype:
