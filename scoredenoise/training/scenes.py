@@ -45,6 +45,12 @@ def _scan(size: int, rng: Rng) -> Scene:
     return Scene(scan.clean, scan.normals, scan.noisy if chance(rng, 0.85) else None)
 
 
+def _depth_frame(size: int, rng: Rng) -> Scene:
+    """More depth images than `_scan` gives, because their terraces are easily mistaken for walls."""
+    scan = random_scan(rng, "frame" if chance(rng, 0.4) else "object-camera")
+    return Scene(scan.clean, scan.normals, scan.noisy)
+
+
 def _walls(size: int, rng: Rng) -> Scene:
     """One or two flat sheets, a few spacings apart, sampled as a mesh is or on a grid."""
     sheets, side = int(rng.integers(1, 3)), int(np.sqrt(3 * size))
@@ -98,13 +104,23 @@ MAKERS: dict[str, Callable[[int, Rng], Scene]] = {
     "shell": _shell,
     "small": _small_objects,
     "scan": _scan,
+    "depth": _depth_frame,
     "walls": _walls,
     "wires": _wires,
     "volume": _volume,
 }
-SHARES = {"shape": 0.72, "shell": 0.04, "small": 0.02, "scan": 0.15, "walls": 0.025, "wires": 0.02, "volume": 0.025}
+SHARES = {
+    "shape": 0.66,
+    "shell": 0.06,
+    "depth": 0.04,
+    "small": 0.02,
+    "scan": 0.15,
+    "walls": 0.025,
+    "wires": 0.02,
+    "volume": 0.025,
+}
 
 
 def random_scene(size: int, rng: Rng, scans: bool) -> Scene:
     """A scene that is, as a rule, large enough for patches of `size` points."""
-    return MAKERS[weighted(rng, SHARES if scans else SHARES | {"scan": 0})](size, rng)
+    return MAKERS[weighted(rng, SHARES if scans else SHARES | {"scan": 0, "depth": 0})](size, rng)
