@@ -42,6 +42,7 @@ class DepthSteps:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DepthLayout(Layout):
     blanks_are_rows: ClassVar[bool] = False
+    camera: Pinhole
     steps: DepthSteps
     info: dict
 
@@ -56,8 +57,9 @@ def _read(path: Path, options: ReadOptions) -> Cloud:
     pixels, info = _load(path)
     height, width = pixels.shape
     depth = np.where(_is_return(pixels), pixels / options.depth_scale, np.nan)
-    points = _camera(options, width, height).back_project(depth).reshape(-1, 3)
-    layout = DepthLayout(steps=DepthSteps(options.depth_scale), info=info, single=True)
+    camera = _camera(options, width, height)
+    points = camera.back_project(depth).reshape(-1, 3)
+    layout = DepthLayout(camera=camera, steps=DepthSteps(options.depth_scale), info=info, single=True)
     return Cloud(points, grid=(height, width), viewpoint=np.zeros(3), layout=layout, stored=pixels.ravel())
 
 
