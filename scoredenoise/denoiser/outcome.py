@@ -10,7 +10,7 @@ from ..engine import Estimate
 from .controls import Controls
 from .directions import lengths, oriented
 from .scene import Scene
-from .steering import differ, rounded, steer
+from .steering import differ, round_moved, rounded, steer
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,8 @@ class Outcome:
         """How many moves are too small for the output to hold."""
         lost = differ(self.wanted, self.scene.before) & ~differ(self.after, self.scene.before)
         if self.scene.faces is not None:  # Moves that were given up to spare a face do not count.
-            return int((~differ(self.scene.rounding(self.wanted[lost]), self.scene.before[lost])).sum())
+            before = self.scene.before[lost]
+            return int((~differ(round_moved(self.scene, before, self.wanted[lost]), before)).sum())
         return int(lost.sum())
 
     def points(self) -> np.ndarray:

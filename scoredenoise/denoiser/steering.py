@@ -14,6 +14,7 @@ _GRAZING = 0.25
 """Below this cosine between ray and normal (75 degrees), a move along the ray would be unbounded, and fades out."""
 _BACK_OFF = np.array([1, 0.9999, 0.98, 0.9, 0.7, 0.5, 0.25, 0])
 """The shares of a move that are tried in turn. The last always fits."""
+_LAST_BITS = 1e-15
 _INSIDE = 1 - 1e-6
 """Keeps a capped move under the cap however its length is computed."""
 
@@ -71,7 +72,7 @@ def _steer(
 
 def rounded(scene: Scene, wanted: np.ndarray, max_shift: float | None) -> np.ndarray:
     """(M, 3) positions as the output will hold them, with each move cut until it keeps the cap and folds no face."""
-    after = _round_moved(scene, scene.before, wanted)
+    after = round_moved(scene, scene.before, wanted)
     if max_shift is None and scene.faces is None:
         return after
     level = np.zeros(len(wanted), np.int8)
@@ -84,7 +85,7 @@ def rounded(scene: Scene, wanted: np.ndarray, max_shift: float | None) -> np.nda
         rows = np.flatnonzero(faulty & (level < len(_BACK_OFF) - 1))
         level[rows] += 1
         before = scene.before[rows]
-        after[rows] = _round_moved(scene, before, before + _BACK_OFF[level[rows], None] * (wanted[rows] - before))
+        after[rows] = round_moved(scene, before, before + _BACK_OFF[level[rows], None] * (wanted[rows] - before))
     return after
 
 
@@ -94,8 +95,12 @@ def differ(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return x | y | z
 
 
-def _round_moved(scene: Scene, before: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.where(differ(before, wanted)[:, None], scene.rounding(wanted), before)
+def round_moved(scene: Scene, before: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The (M, 3) `wanted` positions as the output holds them. A point that does not move is stored as it was."""
+    stored = scene.rounding(wanted)
+    # Rounding back to the same step may differ in the last bit, which is no move.
+    x, y, z = (np.abs(stored - before) > _LAST_BITS * np.abs(before)).T
+    return np.where((differ(before, wanted) & (x | y | z))[:, None], stored, before)
 
 
 def _folding(scene: Scene, faces: np.ndarray, after: np.ndarray, changed: np.ndarray) -> np.ndarray:

@@ -27,13 +27,15 @@ def notes(tally: Tally, first: Cloud, output: io.Output, written: io.Written, se
         yield f"Points left alone as {which}: {counts['excluded']:,}. --classes chooses them."
     if counts["outliers"]:
         yield f"Stray points: {counts['outliers']:,}, {_OUTLIERS[settings.outliers]}."
-    if counts["rounded_away"]:
+    if counts["rounded_away"] > counts["moved"] / 1000:
         remedy = "--widen stores finer coordinates" if output.widens else "-o NAME.ply --widen stores finer coordinates"
         yield f"Moves rounded away by {output.precision}: {counts['rounded_away']:,}. {remedy}."
     yield from _about_normals(first, settings)
     if written.dropped:
         yield f"Dropped, as {output.format.name} cannot hold them: {', '.join(written.dropped)}."
-    yield from written.notes
+    if settings.shift_field and "shift" in first.fields:
+        yield "The input's field 'shift' was replaced."
+    yield from (f"{note[0].upper()}{note[1:].rstrip('.')}." for note in written.notes)
 
 
 def _about_normals(first: Cloud, settings: Settings) -> Iterator[str]:

@@ -6,9 +6,8 @@ from numba import njit
 CELL = np.dtype([("start", "i8"), ("count", "i8"), ("low", "f8", 3), ("high", "f8", 3), ("spacing", "f8")])
 CELL_POINTS = 256
 _PROBES = 5
-_NEIGHBOURS = 16
-_MEAN_DISTANCE = 1.55
-"""To that many neighbours on a surface, in spacings of sqrt(area / n)."""
+_QUARTILE = 0.33
+"""The lower quartile of the distances between the points of a unit square."""
 
 
 def cut(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,8 +21,26 @@ def cut(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     cells["start"], cells["count"] = bounds[:-1], np.diff(bounds)
     cells["low"] = np.minimum.reduceat(points, bounds[:-1])
     cells["high"] = np.maximum.reduceat(points, bounds[:-1])
-    cells["spacing"] = np.sort(_probe_spacings(points, bounds))[:, _PROBES // 2] / _MEAN_DISTANCE
+    cells["spacing"] = np.concatenate([_spacings(points, part) for part in np.array_split(cells, len(cells) // 64 + 1)])
     return order, cells
+
+
+def _spacings(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Each cell's sqrt(area / n), from the nearest quarter of its points to a few of them. Copies count once.
+
+    So many neighbours make it larger along a scan line, where the network's coarse levels also reach further.
+    """
+    size = cells["count"].max()
+    rows = cells["start"][:, None] + np.arange(size) % cells["count"][:, None]
+    probes = (2 * np.arange(_PROBES) + 1) * size // (2 * _PROBES)
+    squared = np.zeros((len(cells), _PROBES, size))
+    with np.errstate(over="ignore"):
+        for values in np.moveaxis(points.take(rows, axis=0), 2, 0).copy():
+            squared += (values[:, None] - values[:, probes, None]) ** 2
+    squared.sort()
+    copies = np.count_nonzero(squared == 0, axis=2, keepdims=True)
+    quartile = np.take_along_axis(squared, np.minimum(copies + (size - copies) // 4, size - 1), axis=2)
+    return np.median(np.sqrt(quartile * copies / size), axis=(1, 2)) / _QUARTILE
 
 
 @njit(cache=True, nogil=True)
@@ -62,26 +79,3 @@ def _widest_axis(points: np.ndarray, first: int, last: int) -> int:
         y += dy >= dx and dy > dz
         z += dz >= dx and dz >= dy and dz > 0
     return 0 if x >= y and x >= z else 1 if y >= z else 2
-
-
-@njit(cache=True, nogil=True)
-def _probe_spacings(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """(cells, probes) mean distances to the nearest points of the same cell. Copies of a point count once."""
-    spacings = np.zeros((len(bounds) - 1, _PROBES))
-    nearest = np.zeros(_NEIGHBOURS + 2)  # Squared and ascending, after the probe's own zero.
-    for cell in range(len(bounds) - 1):
-        start, stop = bounds[cell], bounds[cell + 1]
-        for probe in range(_PROBES):
-            p, found = points[start + (stop - start) * (2 * probe + 1) // (2 * _PROBES)], 0
-            for i in range(start, stop):
-                squared = (points[i, 0] - p[0]) ** 2 + (points[i, 1] - p[1]) ** 2 + (points[i, 2] - p[2]) ** 2
-                slot = found
-                while nearest[slot] > squared:
-                    slot -= 1
-                if nearest[slot] < squared:
-                    for k in range(found, slot, -1):
-                        nearest[k + 1] = nearest[k]
-                    nearest[slot + 1], found = squared, min(found + 1, _NEIGHBOURS)
-            for k in range(1, found + 1):
-                spacings[cell, probe] += nearest[k] ** 0.5 / found
-    return spacings

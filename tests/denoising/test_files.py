@@ -116,7 +116,9 @@ def test_a_depth_image_comes_back_as_one(command, run, make, tmp_path):
     noisy[:5] = 0
     Image.fromarray(noisy.round().astype("u2")).save(tmp_path / "depth.png")
     arguments = tmp_path / "depth.png", "--intrinsics", "80,80,32,24"
-    result = np.asarray(Image.open(run(*arguments)["output"]))
+    summary = run(*arguments)
+    result = np.asarray(Image.open(summary["output"]))
+    assert summary["moved"] == (result != noisy.round()).sum()
     assert not result[:5].any()
     assert (result - clean)[5:].std() < 0.5 * (noisy - clean)[5:].std()
     capped = np.asarray(Image.open(run(*arguments, "--max-shift", 0.0035)["output"]))
