@@ -3,9 +3,11 @@
 import numpy as np
 from numba import njit
 
-CELL = np.dtype([("start", "i8"), ("count", "i8"), ("low", "f8", 3), ("high", "f8", 3), ("spacing", "f8")])
 CELL_POINTS = 256
 _PROBES = 5
+BOX = [("low", "f8", 3), ("high", "f8", 3), ("spacing", "f8")]
+CELL = np.dtype([("start", "i8"), ("count", "i8"), ("probes", "f8", (_PROBES, 3)), *BOX])
+"""A run of a tile's rows. The probes are a few of its points, which stand for it."""
 _QUARTILE = 0.33
 """The lower quartile of the distances between the points of a unit square."""
 
@@ -21,22 +23,22 @@ def cut(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     cells["start"], cells["count"] = bounds[:-1], np.diff(bounds)
     cells["low"] = np.minimum.reduceat(points, bounds[:-1])
     cells["high"] = np.maximum.reduceat(points, bounds[:-1])
+    cells["probes"] = points[bounds[:-1, None] + np.outer(cells["count"], 2 * np.arange(_PROBES) + 1) // (2 * _PROBES)]
     cells["spacing"] = np.concatenate([_spacings(points, part) for part in np.array_split(cells, len(cells) // 64 + 1)])
     return order, cells
 
 
 def _spacings(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Each cell's sqrt(area / n), from the nearest quarter of its points to a few of them. Copies count once.
+    """Each cell's sqrt(area / n), from the nearest quarter of its points to its probes. Copies count once.
 
     So many neighbours make it larger along a scan line, where the network's coarse levels also reach further.
     """
     size = cells["count"].max()
     rows = cells["start"][:, None] + np.arange(size) % cells["count"][:, None]
-    probes = (2 * np.arange(_PROBES) + 1) * size // (2 * _PROBES)
     squared = np.zeros((len(cells), _PROBES, size))
     with np.errstate(over="ignore"):
-        for values in np.moveaxis(points.take(rows, axis=0), 2, 0).copy():
-            squared += (values[:, None] - values[:, probes, None]) ** 2
+        for axis, values in enumerate(np.moveaxis(points.take(rows, axis=0), 2, 0).copy()):
+            squared += (values[:, None] - cells["probes"][..., axis, None]) ** 2
     squared.sort()
     copies = np.count_nonzero(squared == 0, axis=2, keepdims=True)
     quartile = np.take_along_axis(squared, np.minimum(copies + (size - copies) // 4, size - 1), axis=2)

@@ -1,24 +1,31 @@
 """Tiles on a store, and the margin that each takes from the others."""
 
 import numpy as np
+import torch
 
-from .cells import CELL, cut
+from ..io.arrays import ranges
+from ..ops.neighbours import nearest
+from .cells import BOX, CELL, cut
 from .store import Store
 from .tile import Tile
 
 POINT = np.dtype([("id", "i8"), ("xyz", "f8", 3)])
+_OUTLINE = np.dtype([("number", "i8"), *BOX])
+_NEAR_TILES = 10
+_LINKS = 32
 
 
 class Atlas:
     """An index of the tiles in a store.
 
     A point is in a tile's margin if it lies within `reach` of its *own* spacings of the tile. Sparse points thus come
-    from far, and dense ones only from near, so a sparse tile does not take in a dense neighbour whole.
+    from far, and dense ones only from near, so a sparse tile does not take in a dense neighbour whole. Neighbours
+    are also found across empty space, so the margin includes the cells nearest to each part of the tile, however far.
     """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._outlines: list[tuple[int, int, np.ndarray, np.ndarray, float]] = []
+        self._outlines: list[tuple[int, np.ndarray, np.ndarray, float]] = []
 
     def append(self, number: int, ids: np.ndarray, points: np.ndarray) -> None:
         """Add (M,) ids and their (M, 3) points to a tile."""
@@ -34,7 +41,7 @@ class Atlas:
         self._store.drop(f"points-{number}")
         self._store.append(f"points-{number}", records)
         self._store.append(f"cells-{number}", cells)
-        self._outlines.append((number, 0, cells["low"].min(0), cells["high"].max(0), cells["spacing"].max()))
+        self._outlines.append((number, cells["low"].min(0), cells["high"].max(0), cells["spacing"].max()))
 
     def ids(self, number: int) -> np.ndarray:
         """The ascending ids of a tile's core."""
@@ -49,27 +56,39 @@ class Atlas:
         return Tile(number, records["xyz"].copy(), records["id"].copy(), order < len(core))
 
     def _margin(self, number: int, reach: float, budget: int) -> np.ndarray:
-        outlines = np.array(self._outlines, CELL)  # Each tile as one large cell, with its number for a start.
-        box = outlines[outlines["start"] == number][0]
-        others = outlines["start"][(_cell_gaps(outlines, box) <= reach) & (outlines["start"] != number)]
-        records, gaps = np.empty(0, POINT), np.empty(0)
-        for other in others:
-            more, more_gaps = self._within(other, box, reach)
+        outlines = np.array(self._outlines, _OUTLINE)
+        box, others = outlines[outlines["number"] == number][0], outlines[outlines["number"] != number]
+        by_distance = np.argsort(_gaps(others["low"], others["high"], 1, box), kind="stable")
+        linked = self._linked(number, others["number"][by_distance[:_NEAR_TILES]])
+        records, gaps, limit = np.empty(0, POINT), np.empty(0), reach
+        for other in np.union1d(others["number"][_cell_gaps(others, box) <= reach], list(linked)).astype(int):
+            more, more_gaps = self._within(other, box, limit, linked.get(other, False) & (limit == reach))
             records, gaps = np.concatenate([records, more]), np.concatenate([gaps, more_gaps])
             if len(records) > budget:
-                nearest = np.argpartition(gaps, budget)[:budget]
-                records, gaps = records.take(nearest), gaps[nearest]
-                reach = gaps.max()
+                kept = np.argpartition(gaps, budget)[:budget]
+                records, gaps = records.take(kept), gaps[kept]
+                limit = gaps.max()
         return records
 
-    def _within(self, number: int, box: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-        """The points of a tile that are within reach of a box, and how many of their spacings away they are."""
+    def _linked(self, number: int, others: np.ndarray) -> dict[int, np.ndarray]:
+        """For each other tile, a mask of its cells that are the nearest thing to some part of this tile."""
+        own, *probes = (self._store.get(f"cells-{tile}", CELL)["probes"] for tile in (number, *others))
+        points = torch.from_numpy(np.concatenate([own, *probes]).reshape(-1, 3))
+        found = nearest(points, min(_LINKS, len(points)), points[: own.size // 3]).numpy()
+        linked = np.zeros(len(points) // own.shape[1], bool)
+        linked[found // own.shape[1]] = True
+        return dict(zip(others, np.split(linked, np.cumsum([len(own), *map(len, probes)]))[1:-1], strict=True))
+
+    def _within(
+        self, number: int, box: np.ndarray, reach: float, linked: np.ndarray | bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The points of a tile that are within reach of a box or in a linked cell, and their spacings from the box."""
         cells = self._store.get(f"cells-{number}", CELL)
-        cells = cells[_cell_gaps(cells, box) <= reach]
-        counts = cells["count"]
-        rows = np.repeat(cells["start"] - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
-        records = self._store.get(f"points-{number}", POINT).take(rows)
-        gaps = _gaps(records["xyz"], records["xyz"], np.repeat(cells["spacing"], counts), box)
+        chosen = (_cell_gaps(cells, box) <= reach) | linked
+        cells, ceilings = cells[chosen], np.where(linked & chosen, reach, np.inf)[chosen]
+        records = self._store.get(f"points-{number}", POINT).take(ranges(cells["start"], cells["count"]))
+        gaps = _gaps(records["xyz"], records["xyz"], cells["spacing"].repeat(cells["count"]), box)
+        gaps = np.fmin(gaps, ceilings.repeat(cells["count"]))
         return records.compress(gaps <= reach), gaps[gaps <= reach]
 
 
@@ -77,7 +96,7 @@ def _cell_gaps(cells: np.ndarray, box: np.ndarray) -> np.ndarray:
     return _gaps(cells["low"], cells["high"], cells["spacing"], box)
 
 
-def _gaps(low: np.ndarray, high: np.ndarray, spacing: np.ndarray, box: np.ndarray) -> np.ndarray:
+def _gaps(low: np.ndarray, high: np.ndarray, spacing: np.ndarray | float, box: np.ndarray) -> np.ndarray:
     """(N,) distances from boxes with (N, 3) corners to one box, in (N,) spacings; not finite where those are zero."""
     apart = np.maximum(np.maximum(low - box["high"], box["low"] - high), 0)
     with np.errstate(all="ignore"):

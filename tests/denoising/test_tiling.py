@@ -11,6 +11,7 @@ from scoredenoise import Denoiser, ScoreDenoiseError
 from scoredenoise.engine import Estimate
 from scoredenoise.tiling import DiskStore, MemoryStore, Tiler
 from scoredenoise.tiling.cells import cut
+from scoredenoise.tiling.margins import Atlas
 
 
 class Echo:
@@ -64,7 +65,8 @@ def test_cells_know_their_spacing(make, copies):
     points = make.sheet(100)
     order, cells = cut(np.repeat(points, copies, axis=0))
     np.testing.assert_array_equal(np.sort(order), np.arange(copies * len(points)))
-    assert 0.9 < cells["spacing"].min() <= cells["spacing"].max() < 1.6
+    assert np.median(cells["spacing"]) == pytest.approx(1, rel=0.1)
+    assert 0.75 < cells["spacing"].min() <= cells["spacing"].max() < 1.5
 
 
 def test_tiles_are_balanced_and_margins_follow_the_density():
@@ -76,6 +78,17 @@ def test_tiles_are_balanced_and_margins_follow_the_density():
         assert 22_000 < tile.core.sum() < 28_000
         near = cKDTree(tile.points[tile.core]).query(points[::10], eps=0.1)[0] < 6 * spacing
         assert np.isin(np.flatnonzero(near) * 10, tile.ids).mean() > 0.999
+
+
+def test_a_margin_reaches_across_a_gap(make):
+    ground, islet = make.sheet(150), make.sheet(8) + np.array([1000, 30, 0])
+    atlas = Atlas(MemoryStore())
+    for number, points in enumerate([ground, islet]):
+        atlas.append(number, number * len(ground) + np.arange(len(points)), points)
+        atlas.index(number)
+    tile = atlas.tile(1, reach=5, budget=100_000)
+    assert np.isin(cKDTree(ground).query(islet, 100)[1], tile.ids).all()
+    assert len(tile.ids) < len(ground) / 4
 
 
 def test_a_margin_is_bounded_and_keeps_the_nearest():
