@@ -1,16 +1,17 @@
 """Generating and completing, from files to files."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from .. import io
-from ..bench.files import check_outputs
 from ..cloud import Cloud
 from ..errors import InputError
 from ..io.depth import DepthLayout
+from ..outputs import check_outputs
 from ..progress import Progress, silent
 from .completion import complete
 from .generation import categories_of, stream
@@ -37,7 +38,8 @@ def generate_files(
     """Write each shape as `<category>-<seed>-<index>.ply` as soon as it is done, and with `plot` a PNG beside it."""
     model = model or Model()
     categories = categories_of(model, count, category)
-    paths = [Path(folder, f"{name}-{seed}-{index:03d}.ply") for index, name in enumerate(categories)]
+    stems = [re.sub(r"[^\w-]", "_", name) for name in categories]  # a weights file may name its classes anything
+    paths = [Path(folder, f"{stem}-{seed}-{index:03d}.ply") for index, stem in enumerate(stems)]
     if plot:
         require_figures()
     if denoise:
