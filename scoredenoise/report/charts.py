@@ -43,7 +43,7 @@ def before_and_after(rows: np.ndarray) -> go.Figure:
     low, high = rows.reshape(-1, 3).min(axis=0), rows.reshape(-1, 3).max(axis=0)
     half = np.maximum(high - low, 0.02 * (high - low).max() or 1) / 2
     eye = _eye(rows[:, :3])
-    light = eye + np.array([-0.4 * eye[1], 0.4 * eye[0], 0.5])
+    light = eye + np.cross(eye, [0.3, 0.4, 0.8])
     for column, points in enumerate((rows[:, :3], rows[:, 3:]), 1):
         shade = np.abs(normals(points) @ light) / np.linalg.norm(light)
         marker = {"color": (255 * shade).astype(np.uint8), "cmin": 0, "cmax": 255}
@@ -57,7 +57,7 @@ def before_and_after(rows: np.ndarray) -> go.Figure:
     figure.update_scenes(
         aspectmode="manual",
         aspectratio=dict(zip("xyz", 1.9 * half / np.linalg.norm(half), strict=True)),
-        camera={"eye": dict(zip("xyz", 2.1 * eye, strict=True))},
+        camera={"eye": dict(zip("xyz", 1.8 * eye, strict=True))},
         dragmode="orbit",
         **axes,
     )
@@ -82,7 +82,7 @@ def section(cut: Section, names: tuple[str, str], unit: str) -> go.Figure:
         )
     figure.update_xaxes(title=_titled(names[0], unit)).update_yaxes(title=_titled(names[1], unit), scaleanchor="x")
     width, height = np.ptp(cut.before, axis=0)
-    return _styled(figure, int(np.clip(130 + 1000 * height / (width or 1), 230, 520)))
+    return _styled(figure, int(np.clip(130 + 1000 * height / (width or 1), 230, 440)))
 
 
 def move_map(rows: np.ndarray, axes: tuple[int, int], marks: dict[str, np.ndarray], unit: str) -> go.Figure:

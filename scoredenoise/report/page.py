@@ -61,7 +61,7 @@ def _summary(sampler: Sampler, dense: np.ndarray, unit: str) -> Iterator[str]:
             "Median move": _length(np.median(moves(sampler.even))),
             "Largest move": _length(sampler.largest_move),
         }
-    yield _definitions(figures | {"Points moved": f"{sampler.moved:,} of {sampler.count:,}"}, "figures")
+    yield _definitions(figures | {"Points moved": f"{sampler.moved / max(sampler.count, 1):.1%}"}, "figures")
     yield f"<p>Unit of length: {escape(unit)}."
     if noise:
         yield (

@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 from .sampler import moves
 from .surface import frames
 
-_PATCH_POINTS = 5000
+_PATCH_POINTS = 3000
+_INNER_POINTS = 400
 _CANDIDATES = 60
 _SLICE_POINTS = 3000
 
@@ -23,23 +24,25 @@ class Section:
 
 
 def close_ups(rows: np.ndarray, count: int = 3) -> list[Section]:
-    """Cuts across the surface at full density, far apart, among the half of the points that moved most."""
+    """Cuts at full density, far apart, through the half of the points that moved most, where they form a surface."""
     lengths, tree = moves(rows), KDTree(rows[:, :3])
     movers = np.flatnonzero((lengths >= np.median(lengths)) & ((lengths > 0) | ~lengths.any()))
     candidates = rows[np.random.default_rng(0).choice(movers, _CANDIDATES), :3]
     size = min(_PATCH_POINTS, len(rows))
-    distances, patches = tree.query(candidates, range(1, size + 1))
-    dense = np.flatnonzero(distances[:, -1] <= np.median(distances[:, -1]))
-    chosen = [dense[0]]
+    patches = tree.query(candidates, range(1, size + 1))[1]
+    inner = rows[patches[:, :_INNER_POINTS], :3]
+    spreads = (inner @ frames(inner)).std(axis=1)
+    sheets = np.sort(np.argsort(spreads[:, 0] / (spreads[:, 1] + np.finfo(float).tiny))[: _CANDIDATES // 3])
+    chosen = [sheets[0]]
     while len(chosen) < count:
-        apart = np.linalg.norm(candidates[dense, None] - candidates[chosen], axis=-1).min(axis=1)
-        chosen.append(dense[apart.argmax()])
+        apart = np.linalg.norm(candidates[sheets, None] - candidates[chosen], axis=-1).min(axis=1)
+        chosen.append(sheets[apart.argmax()])
     return [_close_up(rows[patches[index]]) for index in chosen]
 
 
 def _close_up(patch: np.ndarray) -> Section:
     """The cut through the first of these rows, which are sorted by their distance from it."""
-    normal = frames(patch[:200, 3:])[:, 0]
+    normal = frames(patch[:_INNER_POINTS, 3:])[:, 0]
     normal = normal * np.sign(normal[np.abs(normal).argmax()])
     flat = patch[:, :3] - np.outer(patch[:, :3] @ normal, normal)
     along = frames(flat)[:, 2]

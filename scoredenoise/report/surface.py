@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 _NEIGHBOURS = (24, 48, 96, 192, 384)
 _PROBES = 1500
-_THIN = 0.17
+_THIN = 0.22
 """Noise over radius above which a neighbourhood is a ball of noise, and no longer a piece of surface."""
 _TERMS = 6
 
@@ -36,7 +36,8 @@ def normals(points: np.ndarray, neighbours: int = 10) -> np.ndarray:
 def estimate_noise(before: np.ndarray, after: np.ndarray) -> Noise | None:
     """The scatter of (N, 3) distinct points about local quadrics, with the same probes and neighbour count for both.
 
-    The count grows until the neighbourhoods of `before` are wide beside their noise. None if there are too few points.
+    Few neighbours understate heavy noise, and many take shape for noise. So the count is the least at which the
+    flattest tenth of the neighbourhoods of `before` are sheets. None if there are too few points.
     """
     counts = [count for count in _NEIGHBOURS if count * 2 <= len(before)]
     if not counts:
@@ -45,7 +46,7 @@ def estimate_noise(before: np.ndarray, after: np.ndarray) -> Noise | None:
     tree = KDTree(before)
     for count in counts:
         scatter, radius = _scatter(tree, before[probes], count)
-        if np.median(scatter / radius) < _THIN:
+        if np.quantile(scatter / radius, 0.1) < _THIN:
             break
     return Noise(float(np.median(scatter)), float(np.median(_scatter(KDTree(after), after[probes], count)[0])), count)
 

@@ -1,7 +1,9 @@
 """Open3D's window, with a key that flips between clouds."""
 
+import ctypes
 import os
 import sys
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,8 +20,25 @@ _INSTEAD = "`scoredenoise denoise FILE --report out.html` writes a page that sho
 
 def require_display() -> None:
     """Raise now, before any file is read, if no window could open."""
-    if sys.platform.startswith("linux") and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    if sys.platform.startswith("linux") and not (_wayland_is_there() or _x11_answers()):
         raise ScoreDenoiseError(f"there is no display; {_INSTEAD}")
+
+
+def _wayland_is_there() -> bool:
+    name = os.environ.get("WAYLAND_DISPLAY")
+    return bool(name and os.path.exists(os.path.join(os.environ.get("XDG_RUNTIME_DIR", ""), name)))
+
+
+def _x11_answers() -> bool:
+    """Given a stale DISPLAY, Open3D opens a window that nobody can see, and waits for it to be closed."""
+    try:
+        x11 = ctypes.CDLL("libX11.so.6")
+    except OSError:
+        return False
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    if display := x11.XOpenDisplay(None):
+        x11.XCloseDisplay(ctypes.c_void_p(display))
+    return bool(display)
 
 
 def show(clouds: Mapping[str, Cloud], shown: Callable[[str], None] = lambda name: None) -> None:
@@ -46,7 +65,8 @@ def show(clouds: Mapping[str, Cloud], shown: Callable[[str], None] = lambda name
     window.register_key_callback(ord(FLIP_KEY), flip)
     shown(names[0])
     try:
-        window.run()
+        while window.poll_events():  # Unlike `run`, this lets Ctrl-C through.
+            time.sleep(0.005)
     finally:
         window.destroy_window()
 
