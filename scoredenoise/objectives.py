@@ -23,15 +23,15 @@ JITTER = 0.4
 class Objective:
     """Weights of the terms beside the matching loss, and the settings of the matching."""
 
-    surface: float = 0.25
-    covering: float = 0.1
-    chamfer: float = 3.0
+    surface: float = 0.4
+    covering: float = 0.12
+    chamfer: float = 6.0
     tolerance: float = 2.0
     """Chamfer errors count linearly up to this many times what the noise leads one to expect, so hard shapes matter."""
     early: float = 0.03
     """The weight of each round before the last."""
-    stray: float = 10.0
-    noise: float = 0.1
+    stray: float = 16.0
+    noise: float = 0.15
     matching_steps: int = 16
     matching_blur: float = 0.08
 

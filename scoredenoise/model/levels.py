@@ -27,8 +27,7 @@ def hashed_levels(points: Tensor, ids: Tensor, depth: int) -> list[Tensor]:
         rows = (hashes < (1 << 31) // COARSENING**level).nonzero()[:, 0]
         if len(rows) < LEAST:
             rows = hashes.topk(LEAST, largest=False).indices
-        if points.is_cpu:  # a subset keeps most of its order, and on a GPU the rest is not worth the sorts
-            rows = rows[spatial_order(points[rows])]
+        rows = rows[spatial_order(points[rows])]
         levels.append(rows)
         points, hashes = points[rows], hashes[rows]
     return levels

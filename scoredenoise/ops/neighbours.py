@@ -54,7 +54,7 @@ def search_torch_cluster(points: Tensor, queries: Tensor, k: int) -> Neighbours:
 SEARCHES: dict[str, Search] = {"builtin": search, "torch-cluster": search_torch_cluster}
 
 
-def spatial_order_plain(points: Tensor, leaf: int = 16) -> Tensor:
+def spatial_order_plain(points: Tensor, leaf: int = 32) -> Tensor:
     """The (N,) rows in k-d order: each aligned run of 2^n rows is halved along its longest axis."""
     size = 1 << (len(points) - 1).bit_length()
     padded = torch.cat([points, points.new_full((size - len(points), 3), torch.inf)])

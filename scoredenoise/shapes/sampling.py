@@ -3,11 +3,12 @@
 import numpy as np
 
 from ..errors import InputError
+from .darts import throw_darts
 from .mesh import Mesh
-from .thinning import eliminate, throw_darts
+from .thinning import eliminate
 
 METHODS = ("poisson", "dart", "random")
-CANDIDATES = 6  # random points drawn for each one that an even sampler keeps
+CANDIDATES = {"poisson": 6, "dart": 16, "random": 1}  # random points drawn for each one that is kept
 
 
 def sample_surface(
@@ -16,7 +17,7 @@ def sample_surface(
     """Exactly `count` points (N, 3) in random order, and the unit normals (N, 3) of their faces.
 
     With spacing = sqrt(area / count), a point's nearest neighbour is at 0.86 ± 0.06 spacings for "poisson" (weighted
-    sample elimination), 0.80 ± 0.09 for "dart" (dart throwing) and 0.50 ± 0.26 for "random" (independent points).
+    sample elimination), 0.84 ± 0.07 for "dart" (dart throwing) and 0.50 ± 0.26 for "random" (independent points).
     """
     if method not in METHODS:
         raise InputError(f"unknown sampling method '{method}': choose from {', '.join(METHODS)}")
@@ -24,12 +25,13 @@ def sample_surface(
         raise InputError(f"cannot sample {count} points: the least is 1")
     if mesh.area == 0:
         raise InputError("the mesh has no area to sample")
-    points, faces = _scatter(mesh, count if method == "random" else CANDIDATES * count, rng)
+    points, faces = _scatter(mesh, CANDIDATES[method] * count, rng)
     spacing = np.sqrt(mesh.area / count)
     if method == "poisson":
         kept = eliminate(points / spacing, count)
     elif method == "dart":
-        kept = throw_darts(points / spacing, count, rng)
+        turns = rng.permutation(len(points))
+        kept = turns[throw_darts(points[turns] / spacing, count)]
     else:
         kept = np.arange(count)
     kept = rng.permutation(kept)

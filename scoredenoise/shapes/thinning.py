@@ -1,10 +1,9 @@
-"""Choosing an evenly spread subset of random surface points. Lengths are in spacings of the subset."""
+"""Sample elimination: choosing an evenly spread subset of random surface points. Lengths are in spacings of the subset."""
 
 import numpy as np
 from numba import njit
 
 PACKED = np.sqrt(2 / np.sqrt(3))  # the distance between neighbours in a hexagonal packing
-DART_RADIUS = 0.7
 
 Graph = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Point i's edges are starts[i]:starts[i + 1] of (neighbours, lengths)."""
@@ -19,12 +18,6 @@ def eliminate(points: np.ndarray, count: int) -> np.ndarray:
         weights *= weights
     crowding = _crowding_at_removal(starts, neighbours, weights, count)
     return order[np.argpartition(crowding, count - 1)[:count]]
-
-
-def throw_darts(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The first `count` rows, tried in random order, that keep clear of those already taken."""
-    order, graph = _graph(points, DART_RADIUS)
-    return order[_darts(*graph, rng.permutation(len(points)), count)]
 
 
 def _graph(points: np.ndarray, radius: float) -> tuple[np.ndarray, Graph]:
@@ -95,23 +88,3 @@ def _crowding_at_removal(starts: np.ndarray, neighbours: np.ndarray, weights: np
                 left -= 1
         threshold *= 0.5
     return at_removal
-
-
-@njit(cache=True, nogil=True)
-def _darts(
-    starts: np.ndarray, neighbours: np.ndarray, lengths: np.ndarray, turns: np.ndarray, count: int
-) -> np.ndarray:
-    """Thin walls leave less room than their area suggests, so the radius shrinks until enough darts fit."""
-    clearance = np.full(len(turns), np.inf)
-    taken = np.empty(count, np.int64)
-    found, radius = 0, DART_RADIUS
-    while True:
-        for i in turns:
-            if clearance[i] >= radius:
-                taken[found], clearance[i] = i, -np.inf
-                found += 1
-                if found == count:
-                    return taken
-                for edge in range(starts[i], starts[i + 1]):
-                    clearance[neighbours[edge]] = min(clearance[neighbours[edge]], lengths[edge])
-        radius -= 0.04

@@ -34,6 +34,7 @@ class Batch(NamedTuple):
     noisy: Tensor  # (B * P, 3)
     truth: Truth
     stray: Tensor  # (B * P,): 1 for strays that noise cannot explain
+    importance: Tensor  # (B,)
     order: Tensor  # (B * P,): a spatial order of `noisy`
     levels: list[Tensor]  # of `noisy[order]`
     jitter: Tensor  # (B * P, 3), standard normal
@@ -67,19 +68,22 @@ class Batches:
         fresh = turned(self.draws[self.kinds[setting, None], pick(DRAWS, patch.shape[1])], self.turns[setting])
         errors = errors + fresh * self.deviations[setting, None, None] * patch[..., columns.GAIN, None]
         clearance, spacing = patch[..., columns.CLEARANCE], patch[..., columns.SPACING]
-        stray = clearance > 0.9 * spacing + 3.5 * errors.square().mean((1, 2)).sqrt()[:, None]
+        deviation = errors.square().mean((1, 2)).sqrt()
+        stray = clearance > 0.9 * spacing + 3.5 * deviation[:, None]
+        # Sensors and heavy noise give gradients several times larger, which would drown out the others.
+        importance = 1.4 * (1 + deviation).rsqrt() * (0.45 + 0.55 * patch[..., columns.GAIN].amax(1))
         clean = clean.double()
         clean[..., 0] += APART * torch.arange(self.count, device=clean.device)[:, None]
         noisy = (clean + errors).flatten(0, 1)
         truth = Truth(clean.flatten(0, 1), normals.flatten(0, 1), spacing.flatten(), (clearance == 0).float().flatten())
         levels = random_levels(len(noisy), self.depth, generator)
         jitter = torch.randn(noisy.shape, generator=generator, device=noisy.device)
-        return Batch(noisy, truth, stray.float().flatten(), spatial_order(noisy), levels, jitter)
+        return Batch(noisy, truth, stray.float().flatten(), importance, spatial_order(noisy), levels, jitter)
 
 
 def _deviation(rng: Rng, kind: str) -> float:
     """In spacings, on each axis."""
-    if chance(rng, 0.13):
+    if chance(rng, 0.09):
         return 0.0 if chance(rng, 0.6) else log_uniform(rng, 0.02, 0.2)
     return log_uniform(rng, 0.22, 4.8) * MODELS[kind].deviation ** (0.5 if kind == "laplace" else 1)
 

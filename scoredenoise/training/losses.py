@@ -11,7 +11,7 @@ from ..ops.graph import gather
 from ..ops.neighbours import search
 from .batches import Batch
 
-FLOOR = 0.003
+FLOOR = 0.008
 """Errors far under this, in squared spacings, are not worth reducing."""
 
 
@@ -25,7 +25,7 @@ def supervised_loss(network: Network, batch: Batch, patches: int, objective: Obj
         return (errors.view(patches, -1) * real).sum(1) / real.sum(1)
 
     def term(errors: Tensor, floor: Tensor | float = 0.0) -> Tensor:
-        return (means(errors) + FLOOR + floor).log().mean()
+        return ((means(errors) + FLOOR + floor).log() * batch.importance).mean()
 
     rounds = list(network(gather(batch.noisy, order), batch.levels))
     result, last = gather(rounds[-1].points, inverse), rounds[-1]

@@ -27,6 +27,7 @@ class Scene:
     normals: np.ndarray  # (N, 3), zero where the points are not on a surface
     noisy: np.ndarray | None = None  # (N, 3), row for row; without it, noise is drawn in training
     strays: bool = True  # whether some patches get strays
+    interest: np.ndarray | None = None  # (N,): each point's chance of being a patch's centre, if not equal
 
 
 def cut_patches(scene: Scene, size: int, rng: Rng) -> np.ndarray:
@@ -37,7 +38,7 @@ def cut_patches(scene: Scene, size: int, rng: Rng) -> np.ndarray:
 
 def _cut(scene: Scene, size: int, rng: Rng) -> np.ndarray:
     strays = max(1, int(size * log_uniform(rng, 0.002, 0.12))) if scene.strays and chance(rng, 0.12) else 0
-    centre = rng.choice(scene.clean)
+    centre = rng.choice(scene.clean, p=scene.interest)
     offsets = scene.clean - centre
     rows = np.argpartition(np.einsum("ij,ij->i", offsets, offsets), size - strays - 1)[: size - strays]
     rows = rows[spatial_order(torch.from_numpy(offsets[rows])).numpy()]

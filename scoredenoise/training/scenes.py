@@ -12,7 +12,7 @@ from ..shapes.sampling import sample_surface
 from ..shapes.scanner import random_scan
 from .patches import Scene
 
-SAMPLERS = {"poisson": 0.74, "dart": 0.06, "random": 0.2}
+SAMPLERS = {"poisson": 0.55, "dart": 0.27, "random": 0.18}
 
 
 def sampled(mesh: Mesh, size: int, rng: Rng) -> Scene:
@@ -42,7 +42,9 @@ def _small_objects(size: int, rng: Rng) -> Scene:
 
 def _scan(size: int, rng: Rng) -> Scene:
     scan = random_scan(rng)
-    return Scene(scan.clean, scan.normals, scan.noisy if chance(rng, 0.85) else None)
+    # Most returns are from the ground beside the sensor, which has the least to teach.
+    interest = np.linalg.norm(scan.clean - scan.sensor, axis=1) * (1.12 - np.abs(scan.normals[:, 2])).astype(float)
+    return Scene(scan.clean, scan.normals, scan.noisy if chance(rng, 0.9) else None, interest=interest / interest.sum())
 
 
 def _depth_frame(size: int, rng: Rng) -> Scene:
@@ -110,14 +112,14 @@ MAKERS: dict[str, Callable[[int, Rng], Scene]] = {
     "volume": _volume,
 }
 SHARES = {
-    "shape": 0.66,
-    "shell": 0.06,
-    "depth": 0.04,
+    "shape": 0.7,
+    "shell": 0.05,
+    "depth": 0.035,
     "small": 0.02,
-    "scan": 0.15,
-    "walls": 0.025,
-    "wires": 0.02,
-    "volume": 0.025,
+    "scan": 0.14,
+    "walls": 0.02,
+    "wires": 0.015,
+    "volume": 0.02,
 }
 
 

@@ -14,7 +14,7 @@ from scoredenoise.shapes.thinning import PACKED, eliminate
 
 @pytest.mark.parametrize(
     ("method", "mean", "deviation", "least"),
-    [("poisson", 0.86, 0.06, 0.74), ("dart", 0.8, 0.09, 0.65), ("random", 0.5, 0.26, 0)],
+    [("poisson", 0.86, 0.06, 0.74), ("dart", 0.84, 0.07, 0.74), ("random", 0.5, 0.26, 0)],
 )
 def test_nearest_neighbours_have_the_stated_statistics(sphere, rng, method, mean, deviation, least):
     points, normals = sample_surface(sphere, 5000, rng, method)

@@ -11,8 +11,6 @@ import triton.language as tl
 from torch import Tensor
 
 BLOCK = 16
-WARPS = 4
-UNROLL = 1
 
 
 def _launch(kernel: Any, inputs: tuple[Tensor, ...], *outputs: Tensor) -> None:
@@ -21,7 +19,7 @@ def _launch(kernel: Any, inputs: tuple[Tensor, ...], *outputs: Tensor) -> None:
     with torch.cuda.device_of(sources):
         kernel[(triton.cdiv(len(rows), BLOCK),)](
             *(t.contiguous() for t in inputs), *outputs, len(rows),
-            K=rows.shape[1], WIDTH=width, PADDED=triton.next_power_of_2(width), BLOCK=BLOCK, UNROLL=UNROLL, num_warps=WARPS,
+            K=rows.shape[1], WIDTH=width, PADDED=triton.next_power_of_2(width), BLOCK=BLOCK,
         )  # fmt: skip
 
 
@@ -72,12 +70,12 @@ def _dot(e, rows):
 @triton.jit(do_not_specialize=["count"])
 def _forward(
     sources, targets, geometry, rows, edges, weights, messages, count,
-    K: tl.constexpr, WIDTH: tl.constexpr, PADDED: tl.constexpr, BLOCK: tl.constexpr, UNROLL: tl.constexpr,
+    K: tl.constexpr, WIDTH: tl.constexpr, PADDED: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     i, c, real = _block(count, WIDTH, PADDED, BLOCK)
     p, q = _four(geometry + c, WIDTH, c < WIDTH), _four(geometry + 4 * WIDTH + c, WIDTH, c < WIDTH)
     target, total = tl.load(targets + i * WIDTH + c, real), tl.zeros((BLOCK, PADDED), tl.float32)
-    for k in tl.range(K, loop_unroll_factor=UNROLL):
+    for k in tl.range(K, loop_unroll_factor=3):
         e, j = _four(edges + 4 * (i * K + k), 1, i < count), tl.load(rows + i * K + k).to(tl.int64)
         hidden = tl.load(sources + j * WIDTH + c, real) + target + _dot(e, p)
         total += tl.maximum(hidden, 0.0) * (1 + _dot(e, q)) * tl.load(weights + i * K + k)
@@ -92,14 +90,14 @@ def _add_outer(sums, e, value):
 @triton.jit(do_not_specialize=["count"])
 def _backward(
     sources, targets, geometry, rows, edges, weights, gradient, to_sources, to_targets, to_geometry, count,
-    K: tl.constexpr, WIDTH: tl.constexpr, PADDED: tl.constexpr, BLOCK: tl.constexpr, UNROLL: tl.constexpr,
+    K: tl.constexpr, WIDTH: tl.constexpr, PADDED: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     i, c, real = _block(count, WIDTH, PADDED, BLOCK)
     p, q = _four(geometry + c, WIDTH, c < WIDTH), _four(geometry + 4 * WIDTH + c, WIDTH, c < WIDTH)
     target, upstream = tl.load(targets + i * WIDTH + c, real, 0.0), tl.load(gradient + i * WIDTH + c, real, 0.0)
     total = tl.zeros((BLOCK, PADDED), tl.float32)
     to_p, to_q = (total, total, total, total), (total, total, total, total)
-    for k in tl.range(K, loop_unroll_factor=UNROLL):
+    for k in tl.range(K, loop_unroll_factor=3):
         e, j = _four(edges + 4 * (i * K + k), 1, i < count), tl.load(rows + i * K + k).to(tl.int64)
         hidden = tl.load(sources + j * WIDTH + c, real, 0.0) + target + _dot(e, p)
         weighted = tl.where(hidden > 0, upstream * tl.load(weights + i * K + k), 0.0)

@@ -26,7 +26,9 @@ def street(rng: Rng) -> Mesh:
         tops = np.column_stack([np.arange(-30, 31, 10), np.full(7, side * (half - 1.5)), np.full(7, rng.uniform(2, 7))])
         solids += [rod(top * [1, 1, 0], top, log_uniform(rng, 0.03, 0.3), 14) for top in tops]
         solids += _wires(rng, tops)
-        parts += [_foliage(rng, top) for top in tops if chance(rng, 0.15)]
+        parts += [_foliage(rng, top, rng.uniform(0.8, 2.2, 3)) for top in tops if chance(rng, 0.15)]
+    if chance(rng, 0.7):
+        parts.append(_plants(rng, half))
     return concatenate(parts + [to_mesh(solid) for solid in solids])
 
 
@@ -104,9 +106,23 @@ def _wires(rng: Rng, tops: np.ndarray) -> list[Manifold]:
     return [rod(tops[0] * [1, 1, height], tops[-1] * [1, 1, height], radius, 8) for height in heights]
 
 
-def _foliage(rng: Rng, centre: np.ndarray) -> Mesh:
-    """Loose leaves that fill a ball."""
-    count, radius = 2500, rng.uniform(0.8, 2.2)
-    leaves = centre + radius * unit(rng.normal(size=(count, 3))) * np.cbrt(rng.random((count, 1)))
-    corners = leaves[:, None] + rng.normal(0, 0.028 * radius, (count, 3, 3))
+def _plants(rng: Rng, half_width: float) -> Mesh:
+    """Bushes, hedges and tall trees beside a road."""
+    plants = []
+    for _ in range(rng.integers(4, 24)):
+        radii = log_uniform(rng, 0.5, 3) * rng.uniform(0.7, 1.3, 3)
+        if chance(rng, 0.3):
+            radii = np.append(rng.permutation([rng.uniform(2, 6), rng.uniform(0.5, 1.2)]), rng.uniform(0.8, 2))
+        side = pick(rng, [-1, 1]) * max(radii[1] + 2, half_width * rng.uniform(0.5, 1.1))
+        plants.append(_foliage(rng, [rng.normal(0, 15), side, radii[2] * pick(rng, [0.5, 0.8, 2])], radii))
+    return concatenate(plants)
+
+
+def _foliage(rng: Rng, centre: ArrayLike, radii: ArrayLike) -> Mesh:
+    """Loose leaves that fill an ellipsoid, from so few that most rays pass to so many that none goes deep."""
+    count, size = 4000, np.cbrt(np.prod(radii))
+    leaves = unit(rng.normal(size=(count, 3))) * np.cbrt(rng.random((count, 1)))
+    if chance(rng, 0.5):
+        leaves = rng.choice(leaves[: rng.integers(15, 200)], count) + rng.normal(0, rng.uniform(0.06, 0.2), (count, 3))
+    corners = (centre + leaves * radii)[:, None] + rng.normal(0, size * log_uniform(rng, 0.012, 0.05), (count, 3, 3))
     return Mesh(corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))

@@ -36,7 +36,7 @@ def random_scan(rng: Rng, kind: str | None = None) -> Scan:
 
 
 def _lidar_noise(rng: Rng, spacing: float) -> RangeNoise:
-    size = spacing * (log_uniform(rng, 0.01, 0.22) if chance(rng, 0.12) else log_uniform(rng, 0.22, 3.2))
+    size = spacing * (log_uniform(rng, 0.02, 0.22) if chance(rng, 0.22) else log_uniform(rng, 0.22, 3.2))
     return RangeNoise(
         white=size,
         shared=size * pick(rng, [0, 0, rng.uniform(0, 0.6)]),
@@ -146,11 +146,11 @@ def _object_count(rng: Rng) -> int:
 
 # Each kind's rays, its noise, and its share of the scans.
 SURVEYS: dict[str, tuple[Callable[[Rng], tuple[Sweep, Hits]], Callable[[Rng, float], RangeNoise], float]] = {
-    "spinning": (_spinning, _lidar_noise, 15),
+    "spinning": (_spinning, _lidar_noise, 32),
     "mobile": (_mobile, _lidar_noise, 12),
-    "airborne": (_airborne, _lidar_noise, 3),
+    "airborne": (_airborne, _lidar_noise, 12),
     "tripod": (_tripod, _lidar_noise, 8),
-    "frame": (_frame, _camera_noise, 22),
-    "object-lidar": (_object_by_lidar, _lidar_noise, 20),
-    "object-camera": (_object_by_camera, _camera_noise, 20),
+    "frame": (_frame, _camera_noise, 12),
+    "object-lidar": (_object_by_lidar, _lidar_noise, 14),
+    "object-camera": (_object_by_camera, _camera_noise, 10),
 }
