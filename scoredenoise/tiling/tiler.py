@@ -13,6 +13,8 @@ from .store import RESULT, Store
 from .tile import Runner, Tile
 
 MIN_TILE_POINTS = 1000
+_MARGIN_SHARE = 0.6
+"""Of a tile, at most. A surface needs about a third of that; a cloud that fills a volume would take far more."""
 _MIN_MARGIN_BUDGET = 100_000
 _SAMPLES_A_TILE = 512
 _BLOCK = 1 << 19
@@ -57,7 +59,7 @@ class Tiler:
         atlas = self._scatter(progress)
         waiting = [number for number, size in sorted(self._sizes.items()) if len(self._result(number)) != size]
         self.resumed = len(self._sizes) - len(waiting)
-        budget = max(self._tile_points, _MIN_MARGIN_BUDGET)
+        budget = max(int(_MARGIN_SHARE * self._tile_points), _MIN_MARGIN_BUDGET)
         done = self.count - sum(self._sizes[number] for number in waiting)
         progress("Denoising", done, self.count)
         for number, estimate in runner.run((atlas.tile(n, runner.reach, budget) for n in waiting), self._normals):
