@@ -164,8 +164,8 @@ def read_e57(path: Path) -> tuple[Any, np.ndarray]:
         return None, np.column_stack(list(file.read_scan(0, ignore_missing_fields=True).values()))
 
 
-PLY_HEAD = "ply\nformat ascii 1.0\nelement vertex {0}\n{1}end_header".format(
-    "{0}", "".join(f"property {'float' if name in 'xyz' else 'uchar'} {name}\n" for name in RECORD.names or ())
+PLY_HEAD = "ply\nformat ascii 1.0\nelement vertex {{0}}\n{}end_header".format(
+    "".join(f"property {'float' if name in 'xyz' else 'uchar'} {name}\n" for name in RECORD.names or ())
 )
 PTX_HEAD = "{0}\n1\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1"
 MATRIX = ("NumPy", read_matrix, write_matrix)

@@ -48,7 +48,7 @@ def numeric(fields: Fields) -> Fields:
 
 def flattened(fields: Fields) -> Fields:
     """Each (N, k) field as k fields."""
-    pairs = []
+    pairs: list[tuple[str, np.ndarray]] = []
     for name, values in fields.items():
         pairs += [(name, values)] if values.ndim == 1 else [(f"{name}_{i}", v) for i, v in enumerate(values.T)]
     return _uniquely(pairs)
@@ -59,7 +59,7 @@ def as_words(fields: Fields) -> Fields:
     return _uniquely([(re.sub(r"[\s,;\"\x00-\x1f]+", "_", name) or "_", values) for name, values in fields.items()])
 
 
-def not_numeric(fields: Fields) -> list[str]:
+def not_numeric(fields: Mapping[str, np.ndarray]) -> list[str]:
     """The names of the fields that `numeric` leaves out."""
     return [name for name, values in fields.items() if values.dtype.kind not in "biuf"]
 

@@ -112,10 +112,16 @@ def spans(count: int, rows: int) -> Iterator[tuple[int, int]]:
     return ((start, min(rows, count - start)) for start in range(0, max(count, 1), rows))
 
 
+class FileError(InputError):
+    """An error that already names its file."""
+
+
 @contextmanager
 def blaming(path: Path) -> Iterator[None]:
     """Put the path in front of the errors raised inside."""
     try:
         yield
+    except FileError:
+        raise
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise FileError(f"{path}: {error}") from error

@@ -98,7 +98,7 @@ class BinWriter(Writer):
             )
 
     def _columns(self, cloud: Cloud) -> dict[str, np.ndarray]:
-        fields, columns = portable(cloud), {}
+        fields, columns = portable(cloud), dict[str, np.ndarray]()
         for index, name in enumerate(self.names, 4):
             unnamed = select(fields, [f"column_{index}"])
             columns |= select(fields, [name]) or unnamed or {f"{name} ": np.zeros(len(cloud))}

@@ -42,7 +42,7 @@ def _scan(cells: Cells, lines: np.ndarray, pose: np.ndarray, grid: tuple[int, in
     width = max(3, int(cells.widths[lines].max(initial=0)))
     cells.check_widths(lines, 3, at_least=True)
     local = parse(cells, cells.first[lines, None] + np.arange(3)).values
-    returned = local.any(axis=1)
+    returned = np.count_nonzero(local, axis=1) > 0
     cells.check_widths(lines[returned], width)  # Some scanners write no colour where there is no return.
     fields = {}
     for index in range(3, width):

@@ -10,7 +10,7 @@ from ..errors import InputError
 from .precision import nearest
 
 AXES = ("x", "y", "z")
-_BLOCK = 1 << 22
+_BLOCK = 1 << 20
 
 
 def axis_names(names: Iterable[str]) -> tuple[str, ...]:

@@ -93,7 +93,8 @@ def _pictures(sampler: Sampler, even: np.ndarray, dense: np.ndarray, unit: str) 
     yield f"<h3>Through the whole cloud, {_length(whole.thickness)} thick</h3>"
     yield _chart(charts.section(whole, ("xyz"[widest], "xyz"[thinnest]), unit))
     for letter, cut in cuts.items():
-        yield f"<h3>{letter}, {_length(cut.thickness)} thick</h3>{_chart(charts.section(cut, ('along', 'across'), unit))}"
+        yield f"<h3>{letter}, {_length(cut.thickness)} thick</h3>"
+        yield _chart(charts.section(cut, ("along", "across"), unit))
 
 
 def _chart(figure: Any) -> str:

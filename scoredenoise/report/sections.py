@@ -41,12 +41,15 @@ def close_ups(rows: np.ndarray, count: int = 3) -> list[Section]:
 
 
 def _close_up(patch: np.ndarray) -> Section:
-    """The cut through the first of these rows, which are sorted by their distance from it."""
+    """The cut across the surface near the first of these rows, which are sorted by their distance from it."""
     normal = frames(patch[:_INNER_POINTS, 3:])[:, 0]
     normal = normal * np.sign(normal[np.abs(normal).argmax()])
     flat = patch[:, :3] - np.outer(patch[:, :3] @ normal, normal)
     along = frames(flat)[:, 2]
-    return _cut(patch, patch[0, 3:], np.column_stack([along, normal]), max(len(patch) // 12, 60))
+    sideways = np.cross(along, normal)
+    # At the cloud's rim, a cut through the first row would only graze the patch.
+    centre = patch[0, 3:] + sideways * np.median((patch[:, :3] - patch[0, 3:]) @ sideways)
+    return _cut(patch, centre, np.column_stack([along, normal]), max(len(patch) // 12, 60))
 
 
 def overview(rows: np.ndarray, horizontal: int, vertical: int) -> Section:

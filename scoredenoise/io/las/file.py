@@ -61,7 +61,7 @@ def write_file(
         for records, points in filter(lambda chunk: len(chunk[0]), chunks):
             bounds.append(scaling.store(points, records))
             returns += np.bincount(records["bit_fields"] & (15 if number >= 6 else 7), minlength=16)
-            (compressor.compress_many if compressor else file.write)(as_bytes(records).ravel())
+            (compressor.compress_many if compressor else file.write)(as_bytes(records).ravel().data)
         if compressor:
             compressor.done()
         fields["evlr_count"], fields["evlr_start"] = len(envelope.evlrs), file.seek(0, 2) * bool(envelope.evlrs)

@@ -21,6 +21,8 @@ from .scaling import Scaling
 
 AXES = ("X", "Y", "Z")
 COPC = (b"copc", b"entwine")
+_UNCHUNKED = 1
+_LARGEST_CHUNK = 2_000_000
 _CRS_USERS = (b"LASF_Projection", b"liblas")
 
 
@@ -41,10 +43,11 @@ def reader(path: Path, options: ReadOptions) -> Reader:
         _check_size(file, envelope)
         file.seek(0)
         header = laspy.LasHeader.read_from(file, read_evlrs=True)
+        backend = _backend(header)
     layout, crs = _layout(header, envelope), read_crs(header)
 
     def chunks(rows: int) -> Iterator[Cloud]:
-        with laspy.open(path, read_evlrs=False) as source:
+        with laspy.open(path, laz_backend=backend, read_evlrs=False) as source:
             for start, count in spans(header.point_count, rows):
                 with _explained():
                     records = source.read_points(count).array
@@ -86,18 +89,39 @@ def _check_size(file: BinaryIO, envelope: Envelope) -> None:
         check_count(promised, min(room, promised) if promised else room)
     elif laszip is None:
         raise InputError("the points are compressed, but the record that says how is missing")
-    elif promised:
-        file.seek(start)
-        try:
-            room = sum(points for points, _ in lazrs.read_chunk_table(file, lazrs.LazVlr(laszip)))
-        except lazrs.LazrsError:
-            raise InputError(
-                f"cut short: the header promises {promised:,} points, and the table of their chunks is missing"
-            ) from None
-        if room < promised:
-            raise InputError(f"cut short: the header promises {promised:,} points, and at most {room:,} are there")
+    elif promised and int.from_bytes(laszip[:2], "little") != _UNCHUNKED:
+        held = _points_in_chunks(file, start, size, laszip)
+        if held is None or held < promised:
+            found = "the table of their chunks is missing" if held is None else f"at most {held:,} are there"
+            raise InputError(f"cut short: the header promises {promised:,} points, and {found}")
     if envelope.points_end > size:
         raise InputError("cut short: the header promises EVLRs, and the file ends before them")
+
+
+def _points_in_chunks(file: BinaryIO, start: int, size: int, laszip: bytes) -> int | None:
+    """What the chunk table has room for. lazrs allocates whatever the table says, so its sizes are checked here."""
+
+    def number(offset: int, length: int) -> int:
+        file.seek(min(offset, size))
+        return int.from_bytes(file.read(length), "little")
+
+    table = number(start, 8)
+    table = table if start < table < size else number(size - 8, 8)  # Where a writer that cannot seek puts it.
+    if not start < table < size or number(table + 4, 4) > table - start:
+        return None
+    file.seek(start)
+    try:
+        chunks = lazrs.read_chunk_table(file, lazrs.LazVlr(laszip))
+    except lazrs.LazrsError:
+        return None
+    return sum(points for points, _ in chunks) if sum(length for _, length in chunks) <= size else None
+
+
+def _backend(header: laspy.LasHeader) -> laspy.LazBackend:
+    """The parallel reader holds whole chunks, which some writers make as large as the file or larger."""
+    records = [lazrs.LazVlr(record.record_data) for record in header.vlrs.get("LasZipVlr")]
+    huge = any(record.chunk_size() > _LARGEST_CHUNK and not record.uses_variable_size_chunks() for record in records)
+    return laspy.LazBackend.Lazrs if huge else laspy.LazBackend.LazrsParallel
 
 
 @contextmanager

@@ -12,10 +12,15 @@ _BLOCK = 1 << 15
 
 def spell(values: np.ndarray, syntax: Syntax, decimals: int | None = None) -> np.ndarray:
     """The text of (N,) values: with this many decimals, or else the shortest that reads back the same."""
+    if values.dtype.kind not in "biuf":
+        return _quoted(values)
+    text = _number(values, syntax, decimals)
+    return joined([b'"', text, b'"'], len(text)) if syntax.delimiter == syntax.decimal else text
+
+
+def _number(values: np.ndarray, syntax: Syntax, decimals: int | None) -> np.ndarray:
     if values.dtype.kind in "bi" or (values.dtype.kind == "u" and values.dtype.itemsize < 8):
         return _fixed(values.astype(np.int64), 0, syntax)
-    if values.dtype.kind not in "uf":
-        return _quoted(values)
     if decimals is None:
         return _shortest(values, syntax)
     fits = fits_decimals(values, decimals)
@@ -92,7 +97,7 @@ def _quoted(values: np.ndarray) -> np.ndarray:
     text = _matrix(values.copy())
     text[(text == ord("\n")) | (text == ord("\r"))] = ord(" ")
     needed = np.isin(text, list(b' \t,;"')).any(axis=1) | ~text.any(axis=1)
-    quote = needed[:, None] * np.uint8(ord('"'))
+    quote = np.expand_dims(needed, 1) * np.uint8(ord('"'))
     return np.hstack([quote, text, quote])
 
 

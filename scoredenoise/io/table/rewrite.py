@@ -60,8 +60,9 @@ class Table:
         comparable = (old.dtype.kind == "S") == (values.dtype.kind not in "biuf") and values.dtype.kind in "biufS"
         changed = (old != values) & ((old == old) | (values == values)) if comparable else slice(None)
         cells, values = cells[changed], values[changed]
-        # A label brings its own quotes.
-        quoted = (self.cells.data[self.cells.starts[cells] - 1] == ord('"')) & (values.dtype.kind not in "biuf")
+        # Labels bring their own quotes, and so do decimal commas between commas.
+        own = values.dtype.kind not in "biuf" or self.cells.syntax.delimiter == self.cells.syntax.decimal
+        quoted = (self.cells.data[self.cells.starts[cells] - 1] == ord('"')) & own
         return Edits(
             self.cells.starts[cells] - quoted, self.cells.ends[cells] + quoted, lambda part: text(values[part])
         )

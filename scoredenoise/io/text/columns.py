@@ -12,11 +12,12 @@ from ..attributes import COLOURS
 from ..table.numbers import MISSING
 from .dialect import Dialect, cells_of, is_comment, is_number
 
+_HEIGHT = "elevation|elev|height|altitude|alt|up|h|z|h(ö|oe)?he"
 _SPELLINGS = (
     ("x", "y", "z"),
     ("points0", "points1", "points2"),
-    ("east|easting|e|x|rechtswert", "north|northing|n|y|hochwert", "elevation|elev|height|altitude|alt|up|h|z|höhe"),
-    ("lon|long|longitude", "lat|latitude", "elevation|elev|height|altitude|alt|h|z"),
+    ("east|easting|e|x|rechtswert", "north|northing|n|y|hochwert", _HEIGHT),
+    ("lon|long|longitude", "lat|latitude", _HEIGHT),
     tuple(f"(pos|position|points?|coord|coordinate){axis}|{axis}(pos|coord|coordinate|m|mm|cm|ft)" for axis in "xyz"),
 )
 _UNIT = re.compile(rb"\s*(\[[^]]*\]|\([^)]*\))")
@@ -109,7 +110,7 @@ def _guessed_axes(values: dict[int, np.ndarray], names: list[str]) -> list[int]:
         raise InputError(f"it has {len(numeric)} columns of numbers, and a cloud needs three")
     if len(numeric) > 3 and names and not any(name.isdigit() for name in names):
         raise InputError(f"no columns are named x, y and z among {', '.join(names)}; {_FIX}")
-    if len(numeric) > 3 and _is_no_axis(*(values[index] for index in numeric[:4])):
+    if len(numeric) > 3 and _is_no_axis(*values.values()):
         raise InputError(f"column {numeric[0] + 1} looks like a point number, a time or an attribute; {_FIX}")
     return numeric[:3]
 
@@ -119,15 +120,15 @@ def _whole(values: np.ndarray) -> bool:
 
 
 def _is_no_axis(first: np.ndarray, *following: np.ndarray) -> bool:
-    """Whether the first of four columns is more likely something else than x."""
-    steps = np.diff(first)
-    if len(steps) < 2:
-        return False
+    """Whether the first of four or more columns may well be something else than x."""
+    steps, whole = np.diff(first), [_whole(values) for values in following[:3]]
+    if len(steps) < 2 or (whole[2] and not whole[0]) or (len(following) >= 5 and _is_normal(list(following[2:5]))):
+        return False  # The fourth column could not be z.
     wandering = all(len(np.unique(values)) > 2 for values in following[:2])
-    counts_up = (steps > 0).all() and np.ptp(steps) < 1e-3 * steps[0] and wandering and len(steps) >= 5
-    clock = (steps >= 0).all() and first[0] > 1e8
-    attribute = _whole(first) and len(np.unique(first)) > 1 and not any(map(_whole, following))
-    return bool(counts_up or clock or attribute)
+    rising = wandering and (steps >= 0).all() and (steps > 0).mean() > 0.5
+    counter = rising and len(steps) >= 5 and np.ptp(steps) < 1e-3 * steps.max()
+    clock = (rising and len(steps) >= 30) or ((steps >= 0).all() and first[0] > 1e8)
+    return bool(counter or clock or (_whole(first) and steps.any() and not any(whole)))
 
 
 def _guessed_names(values: dict[int, np.ndarray], axes: list[int], width: int, pts: bool) -> list[str]:

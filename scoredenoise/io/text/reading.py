@@ -22,6 +22,7 @@ from .rows import Tally, classify
 
 COUNT_LINE = rb"[ \t\"]*(\d+)[ \t\",;]*(?:\r*\n|\r|\Z)"
 _HEAD_BYTES = 1 << 17
+_SURVEY_BYTES = 1 << 19
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,7 +66,7 @@ def reader(path: Path, options: ReadOptions) -> Reader:
     @cache
     def survey() -> Survey:
         found = Survey()
-        for cloud in _clouds(layout, blocks(path, BLOCK_BYTES // 4, skip)):
+        for cloud in _clouds(layout, blocks(path, _SURVEY_BYTES, skip)):
             found.add(cloud)
         return found
 

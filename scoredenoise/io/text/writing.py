@@ -105,8 +105,19 @@ class Converter(Writer):
             elif first.fields or not len(first):
                 file.write(b" ".join([b"#", *names]) + b"\n")
             for cloud in clouds:
-                columns = [*cloud.points.T, *flattened(portable(cloud)).values()]
+                columns = [*cloud.points.T, *map(self._inert, flattened(portable(cloud)).values())]
                 file.writelines(render(columns, self.syntax, self.precision))
+
+    def _inert(self, values: np.ndarray) -> np.ndarray:
+        """Labels that a spreadsheet would run as formulas, with the apostrophe that makes them text."""
+        if values.dtype.kind not in "SU" or not self.syntax.delimiter:
+            return values
+        text = values if values.dtype.kind == "S" else np.strings.encode(values)
+        risky = np.isin(text.astype("S1"), [b"=", b"+", b"-", b"@"]) & (np.strings.strip(text, b"+-.0123456789") != b"")
+        if not risky.any():
+            return values
+        self.note("labels that start like a formula now start with an apostrophe")
+        return np.where(risky, np.strings.add(np.array("'", values.dtype.kind), values), values)
 
 
 class PtsConverter(Writer):

@@ -1,0 +1,48 @@
+"""PTX and E57, against poses worked out by hand."""
+
+import numpy as np
+import pytest
+
+from scoredenoise import io
+from scoredenoise.errors import InputError
+
+# A quarter turn about z, then 100 along x.
+TURNED = "2\n2\n100 0 0\n0 1 0\n-1 0 0\n0 0 1\n0 1 0 0\n-1 0 0 0\n0 0 1 0\n100 0 0 1\n"
+ROWS = "1 2 3 0.5 9 8 7\n0 0 0 0.5\n4 5 6 0.25 6 5 4\n7 8 9 1 3 2 1\n"
+WORLD = [[98, 1, 3], [95, 4, 6], [92, 7, 9]]
+
+
+def test_one_ptx_scan_keeps_its_grid_and_becomes_a_ply_of_its_returns(made):
+    path = made("a.ptx", TURNED + ROWS)
+    cloud = io.read(path)
+    assert cloud.grid == (2, 2) and cloud.viewpoint.tolist() == [100, 0, 0] and np.isnan(cloud.points[1]).all()
+    written = io.write(io.output_path(path), cloud)
+    assert written.path.name == "a.denoised.ply" and "world coordinates" in written.notes[0]
+    new = io.read(written.path)
+    assert (new.points.tolist(), new.fields["red"].tolist()) == (WORLD, [9, 6, 3])
+    with pytest.raises(InputError, match="only read"):
+        io.write(path, cloud)
+
+
+def test_several_ptx_scans_give_each_point_its_scanner(made):
+    cloud = io.read(made("a.ptx", TURNED + ROWS + TURNED.replace("100", "200") + ROWS))
+    assert cloud.points[:, 0].tolist() == [98, 95, 92, 198, 195, 192]
+    assert cloud.viewpoint[:, 0].tolist() == [100] * 3 + [200] * 3
+    assert cloud.fields["scan"].tolist() == [0] * 3 + [1] * 3
+
+
+def test_e57_scans_are_posed_and_invalid_rows_left_out(tmp_path):
+    pye57 = pytest.importorskip("pye57")
+    data = {f"cartesian{axis}": np.array([1.0, 50, 4, 7]) + i for i, axis in enumerate("XYZ")}
+    data |= {"cartesianInvalidState": np.int8([0, 2, 0, 0]), "intensity": np.float32([0.5, 0, 0.25, 1])}
+    with pye57.E57(str(tmp_path / "a.e57"), "w") as file:
+        for x in (100.0, 200.0):
+            file.write_scan_raw(data, rotation=np.array([1, 0, 0, 1]) / 2**0.5, translation=np.array([x, 0, 0]))
+    cloud = io.read(tmp_path / "a.e57")
+    np.testing.assert_allclose(cloud.points, np.vstack([WORLD, np.add(WORLD, [100, 0, 0])]), atol=1e-9)
+    assert cloud.fields["intensity"].tolist() == [0.5, 0.25, 1] * 2
+    whole = (tmp_path / "a.e57").read_bytes()
+    for damaged, cause in ((whole[:-100], "cut short"), (whole[:100] + b"x" + whole[101:], "damaged")):
+        (tmp_path / "b.e57").write_bytes(damaged)
+        with pytest.raises(InputError, match=cause):
+            io.read(tmp_path / "b.e57")
