@@ -1,5 +1,7 @@
 """The `scoredenoise` command."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -35,3 +37,6 @@ class Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Remove noise from 3D point clouds, and generate or complete shapes."""
+    # Collecting torch's million objects while it loads, and again at exit, is a fifth of a small job's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

@@ -88,7 +88,11 @@ class Engine:
         ]
         if normals:
             results.append(fit_normals(last.points, last.own.rows))
-        return Estimate(*(result.index_select(0, cloud.inverse).cpu().numpy() for result in results))
+        # Copies that do not block go through pinned memory, which is several times faster.
+        copies = [result.index_select(0, cloud.inverse).to("cpu", non_blocking=True) for result in results]
+        if self.device.type == "cuda":
+            torch.cuda.current_stream(self.device).synchronize()
+        return Estimate(*(copy.numpy() for copy in copies))
 
     @torch.no_grad()
     def score_field(self, points: np.ndarray, ids: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

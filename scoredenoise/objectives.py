@@ -8,7 +8,8 @@ from torch import Tensor
 
 from .model.network import Round
 from .ops.graph import gather
-from .ops.neighbours import Neighbours, search
+from .ops.neighbours import search
+from .ops.normals import fit_normals
 from .ops.score import local_scores
 
 CANDIDATES = 16
@@ -109,10 +110,14 @@ def covering_error(done: Round, feet: Tensor, normals: Tensor, spacing: Tensor, 
 
 
 def unsupervised_error(done: Round, jitter: Tensor, neighbours: int = 8) -> Tensor:
-    """Section C of the supplement: a local score should lead to the mean of the query's nearest noisy points."""
+    """Section C of the supplement: a local score should lead to the mean of the query's nearest noisy points.
+
+    The target keeps only its part along the normal, because the rest gathers points into clumps.
+    """
     _, positions, scores = _covered(done, jitter)
-    found: Neighbours = search(done.field.anchors, positions, neighbours)
-    return squared((positions - gather(done.field.anchors, found.rows).mean(1)).float() + scores, done.spacing)
+    points, rows = done.field.anchors, search(done.field.anchors, positions, done.own.rows.shape[1]).rows
+    normals, shifts = fit_normals(points, rows), (gather(points, rows[:, :neighbours]).mean(1) - positions).float()
+    return squared(scores - normals * (shifts * normals).sum(1, keepdim=True), done.spacing)
 
 
 def noise_error(log_deviation: Tensor, errors: Tensor) -> Tensor:

@@ -16,6 +16,11 @@ def on_numba(tensor: Tensor) -> bool:
     return tensor.is_cpu
 
 
+def triton_inference(tensor: Tensor) -> bool:
+    """Whether a Triton twin that has no backward pass will do."""
+    return on_triton(tensor) and not torch.is_grad_enabled()
+
+
 def numba_inference(tensor: Tensor) -> bool:
     """Whether a CPU twin that has no backward pass will do."""
     return on_numba(tensor) and not torch.is_grad_enabled()

@@ -67,7 +67,11 @@ def connect_plain(sources: Tensor, targets: Tensor, found: Neighbours, scale: Te
 
 def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int = 0) -> Graph:
     if backends.on_numba(sources):
-        from .cpu import graph
+        from .cpu import graph as cpu
 
-        return graph.connect(sources, targets, found, scale, skip)
+        return cpu.connect(sources, targets, found, scale, skip)
+    if backends.triton_inference(sources):
+        from .cuda import graph as cuda
+
+        return cuda.connect(sources, targets, found, scale, skip)
     return connect_plain(sources, targets, found, scale, skip)

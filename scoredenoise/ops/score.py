@@ -36,4 +36,8 @@ def ensemble(field: Field, positions: Tensor, rows: Tensor, prior: Tensor, spaci
         from .cpu import score as cpu
 
         return cpu.ensemble(field, positions, rows, prior, spacing)
+    if backends.triton_inference(positions):
+        from .cuda import score as cuda
+
+        return cuda.ensemble(field, positions, rows, prior, spacing)
     return ensemble_plain(field, positions, rows, prior, spacing)

@@ -1,5 +1,7 @@
 """Each fast kernel against its plain definition."""
 
+from importlib import import_module
+
 import pytest
 import torch
 
@@ -42,10 +44,27 @@ def test_triton_edge_conv(random, triton_device, width):
     check_edge_conv(lambda *args: forward(*args[:3], *args[3]), random, width, triton_device)
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def twin(request):
+    """Calls a function of `ops.cpu` or `ops.cuda` on CPU tensors."""
+    device = request.getfixturevalue("triton_device") if request.param == "cuda" else "cpu"
+
+    def moved(value, device):
+        if isinstance(value, tuple):
+            return type(value)(*(part.to(device) for part in value))
+        return value.to(device) if isinstance(value, torch.Tensor) else value
+
+    def call(module, name, *args):
+        function = getattr(import_module(f"scoredenoise.ops.{request.param}.{module}"), name)
+        return moved(function(*(moved(arg, device) for arg in args)), "cpu")
+
+    return call
+
+
 @pytest.mark.parametrize("skip", [0, 1])
-def test_connect(random, skip):
+def test_connect(random, twin, skip):
     inputs = connection(random, 200, 90)
-    found = graph.connect(*inputs, skip)
+    found = twin("graph", "connect", *inputs, skip)
     torch.testing.assert_close(found, graph.connect_plain(*inputs, skip))
     assert found.weights[0].sum() == 0, "a far target hears nothing"
 
@@ -61,12 +80,11 @@ def test_block(random, width, count):
         torch.testing.assert_close(block.block(sources, targets, edges, weights), expected, atol=1e-4, rtol=1e-4)
 
 
-def test_ensemble(random):
+def test_ensemble(random, twin):
     points, queries, found, spacing = connection(random, 60, 45)
     field = score.Field(points, random(60, 32), random(3, 32), random(4, 32) / 8)
     inputs = field, queries, found.rows[:, :4], random(45, 4).abs(), spacing
-    with torch.no_grad():
-        torch.testing.assert_close(score.ensemble(*inputs), score.ensemble_plain(*inputs), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(twin("score", "ensemble", *inputs), score.ensemble_plain(*inputs), atol=1e-4, rtol=1e-4)
 
 
 def test_local_spacing_is_the_root_of_area_per_point():

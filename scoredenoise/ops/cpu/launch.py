@@ -1,6 +1,8 @@
 """Compiling Numba kernels and calling them on tensors."""
 
 import threading
+import warnings
+from functools import cache
 from typing import Any
 
 import numba
@@ -15,14 +17,23 @@ inline: Any = numba.njit(forceinline=True, error_model="numpy")
 _LOCK = threading.Lock()
 
 
+@cache
+def _start_pool() -> None:
+    threads = torch.get_num_threads()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The TBB threading layer")  # Open3D brings an old one, which Numba skips
+        numba.get_num_threads()
+    if torch.get_num_threads() != threads:  # Numba resets the OpenMP runtime that it shares with torch
+        torch.set_num_threads(threads)
+
+
 def launch(function: Any, *args: Any) -> None:
     """Run a kernel on as many threads as torch uses, with tensors passed as contiguous arrays."""
     arrays = [a.detach().contiguous().numpy() if isinstance(a, torch.Tensor) else a for a in args]
     with _LOCK:
-        threads, before = torch.get_num_threads(), numba.get_num_threads()
-        if torch.get_num_threads() != threads:  # starting Numba's pool resets the OpenMP runtime shared with torch
-            torch.set_num_threads(threads)
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        _start_pool()
+        before = numba.get_num_threads()
+        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         try:
             function(*arrays)
         finally:

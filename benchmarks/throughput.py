@@ -1,0 +1,75 @@
+"""Time both models beside Open3D's Taubin smoother, on the CPU: python benchmarks/throughput.py [CLOUD_FILE ...]"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from clouds import noisy_torus
+
+import scoredenoise
+
+MODELS = "default", "fast"
+
+
+def rates(count, functions, repeats):
+    """Median points a second. The functions take turns, so that a busy moment hits them alike."""
+    times = {name: [] for name in functions}
+    for _ in range(repeats + 1):
+        for name, function in functions.items():
+            start = time.perf_counter()
+            function()
+            times[name].append(time.perf_counter() - start)
+    return {name: count / np.median(taken[1:]) for name, taken in times.items()}
+
+
+def beside_taubin(label, points, repeats=5):
+    import open3d
+
+    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points.astype(float)))
+    denoisers = {model: scoredenoise.Denoiser(model, "cpu") for model in MODELS}
+    ours = {model: lambda denoiser=denoiser: denoiser(points) for model, denoiser in denoisers.items()}
+    found = rates(len(points), {"Taubin": cloud.smooth_taubin} | ours, repeats)
+    print(
+        f"{label}: "
+        + ", ".join(f"{name} {rate:,.0f}/s ({rate / found['Taubin']:.1f}x)" for name, rate in found.items())
+    )
+
+
+def thread_gain(points):
+    threads = torch.get_num_threads()
+    for model in MODELS:
+        denoiser = scoredenoise.Denoiser(model, "cpu")
+
+        def on(count, denoiser=denoiser):
+            torch.set_num_threads(count)
+            denoiser(points)
+
+        found = rates(len(points), {"one": lambda: on(1), "all": lambda: on(threads)}, 5)
+        print(f"{model}: {threads} threads are {found['all'] / found['one']:.2f} times as fast as one")
+
+
+def cold_commands():
+    with tempfile.TemporaryDirectory() as folder:
+        for count in 1_000, 1_000, 10_000, 50_000, 1_000_000:  # the first may compile
+            path = Path(folder, "cloud.ply")
+            scoredenoise.write(path, noisy_torus(count))
+            command = [sys.executable, "-m", "scoredenoise", "denoise", path, "--overwrite", "--device", "cpu"]
+            start = time.perf_counter()
+            subprocess.run(command, check=True, capture_output=True)
+            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+            print(f"cold command, {count:,} points: {time.perf_counter() - start:.1f} s, peak {peak:.2f} GB")
+
+
+if __name__ == "__main__":
+    cold_commands()
+    for count in 1_000, 50_000, 1_000_000:
+        beside_taubin(f"{count:,} points", noisy_torus(count), 1 if count > 1e5 else 5)
+    thread_gain(noisy_torus(50_000))
+    for name in sys.argv[1:]:
+        points = scoredenoise.read(name).points
+        beside_taubin(Path(name).name, points[np.isfinite(points).all(1)], 2)
