@@ -7,7 +7,7 @@ from typing import BinaryIO, cast
 
 from ...errors import InputError
 
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 23
 # Excel's "Unicode text" and PowerShell write UTF-16. Any other text passes through as bytes.
 _UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
