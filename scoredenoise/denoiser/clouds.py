@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..cloud import Cloud, Crs
+from ..cloud import Cloud
 from ..errors import InputError
 from .controls import Controls
 from .outcome import Outcome
@@ -52,9 +52,9 @@ class CloudInput:
         return cloud.without(outcome.outliers()) if controls.outliers == "remove" else cloud
 
 
-def check_projected(crs: Crs | None) -> None:
+def check_projected(cloud: Cloud) -> None:
     """Refuse angles: mixed with heights, they would give a wrong result that looks right."""
-    if crs is not None and crs.geographic:
+    if len(cloud) and (crs := cloud.crs) and crs.geographic:
         raise InputError(
             f"x and y are in degrees ({crs.name}) and z is not; project the cloud first, to UTM for example"
         )

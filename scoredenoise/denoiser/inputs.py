@@ -25,7 +25,7 @@ class Input(Protocol):
 def wrap(points: Any, controls: Controls) -> Input:
     """The adapter for this kind of object."""
     if isinstance(points, Cloud):
-        check_projected(points.crs)
+        check_projected(points)
         return CloudInput(points, controls)
     if controls.classes is not None:
         raise InputError("only a Cloud has classes; pass a mask")

@@ -52,7 +52,7 @@ def run_job(task: Task, denoiser: Denoiser, settings: Settings, progress: Progre
 
 def _resolved(settings: Settings, first: Cloud, output: io.Output) -> Settings:
     if not settings.not_degrees:
-        check_projected(first.crs)
+        check_projected(first)
     if settings.outliers == "remove" and first.faces is None:
         first.without(np.zeros(len(first), bool))  # Refuses now a file whose edges or lines would lose their ends.
     if output.rays_only:

@@ -4,6 +4,7 @@ import json
 
 import laspy
 import numpy as np
+import pyproj
 import pytest
 from PIL import Image
 
@@ -141,3 +142,11 @@ def test_stored_normals_are_kept_unless_asked(run, make, tmp_path):
 
 def test_a_conversion_names_what_it_drops(command, write_las, make, tmp_path):
     assert "gps_time" in command(write_las(make.sheet() + MAP), "-o", tmp_path / "a.off").stdout
+
+
+def test_an_empty_survey_is_copied_with_a_warning(command, tmp_path):
+    las = laspy.create(point_format=6)
+    las.header.add_crs(pyproj.CRS("EPSG:4326"))
+    las.write(tmp_path / "empty.las")
+    assert "Warning: fewer than" in command(tmp_path / "empty.las").stdout
+    assert laspy.read(tmp_path / "empty.denoised.las").header.point_count == 0
