@@ -1,7 +1,8 @@
 """The figures of docs/mvdd.md.
 
-python benchmarks/mvdd.py sample maps.npz   # seconds on a GPU, about an hour on 2 cores
-python benchmarks/mvdd.py score maps.npz    # about ten minutes on 2 cores
+python benchmarks/mvdd.py sample maps.npz   # 794 shapes, so best on a GPU
+python benchmarks/mvdd.py score maps.npz
+python benchmarks/mvdd.py sheet docs/images/mvdd-samples.jpg
 python benchmarks/mvdd.py speed
 """
 
@@ -20,7 +21,9 @@ from scoredenoise.cameras import Pinhole, to_world
 from scoredenoise.metrics import chamfer, compare_sets, distance_matrix
 from scoredenoise.mvdd.completion import Observation
 from scoredenoise.mvdd.fusion import confirmations
+from scoredenoise.mvdd.generation import generate
 from scoredenoise.mvdd.model import Model, Sampling
+from scoredenoise.mvdd.plotting import plot_sheet
 from scoredenoise.mvdd.rendering import random_viewpoint, render
 from scoredenoise.mvdd.rigs import BACKGROUND, THRESHOLD, VIEWS, fixed_rig
 from scoredenoise.mvdd.shape import to_points
@@ -232,6 +235,13 @@ def score(path, only):
     for name in only or SCORES:
         SCORES[name](maps, int(maps["seed"]))
         print()
+
+
+@main.command()
+@click.argument("path")
+def sheet(path):
+    """Draw the first 16 shapes of the default seed."""
+    plot_sheet(generate(16), path)
 
 
 @main.command()

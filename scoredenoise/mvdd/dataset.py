@@ -37,7 +37,7 @@ def rendered(
             np.lib.format.open_memmap(scratch, "w+", record_type(size), (count,)).flush()
             for done in mapper(partial(_render_chunk, scratch, source, size, seed), chunks):
                 progress("rendering", done, count)
-    return np.load(path, mmap_mode="r")
+    return np.load(path, mmap_mode="c")  # copy on write, since torch takes no read-only array
 
 
 def _render_chunk(path: Path, source: Source, size: int, seed: int, indices: range) -> int:

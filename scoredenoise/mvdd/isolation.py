@@ -6,6 +6,7 @@ from scipy import ndimage
 from ..errors import InputError
 
 FEWEST_PIXELS = 100
+WIDEST_DEGREES = 75
 STRAY_SHARE = 0.02
 """Pixels that lie apart from the rest are strays up to this share, and a second object beyond it."""
 EDGE = 0.08
@@ -21,6 +22,7 @@ def object_mask(points: np.ndarray) -> np.ndarray:
             f"only {mask.sum()} pixels have a depth; completion needs an object of {FEWEST_PIXELS} or more"
         )
     mask[mask] = _near_the_rest(points[mask])
+    _check_angle(points[mask])
     _check_frame(mask)
     _check_one_outline(mask)
     _check_one_depth(points[mask])
@@ -31,6 +33,12 @@ def _near_the_rest(points: np.ndarray) -> np.ndarray:
     centre = np.quantile(points, [STRAY_SHARE, 1 - STRAY_SHARE], axis=0).mean(axis=0)
     distance = np.linalg.norm(points - centre, axis=1)
     return distance <= 1.75 * np.quantile(distance, 1 - STRAY_SHARE)
+
+
+def _check_angle(points: np.ndarray) -> None:
+    widest = np.degrees(np.arctan2(np.hypot(points[:, 0], points[:, 1]), points[:, 2]).max())
+    if widest > WIDEST_DEGREES:
+        raise InputError(f"the intrinsics put the object {widest:.0f} degrees off the axis; give them in pixels")
 
 
 def _check_frame(mask: np.ndarray) -> None:

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..progress import Progress, silent
 from ..training.loop import Schedule, fit
 from .config import Config, preset_named
-from .dataset import rendered
+from .dataset import record_type, rendered
 from .objective import Examples, Objective
 from .sources import Families, Folder, Source
 from .storage import save_network
@@ -52,8 +52,7 @@ def train(
     schedule = Schedule(run.steps, run.minutes, rate=run.rate or preset.rate, weight_decay=0.02, ema=preset.ema)
     source: Source = Families() if run.meshes is None else Folder.scan(Path(run.meshes))
     config, count = replace(preset.config, categories=source.categories), run.shapes or source.default_count
-    if count < 2:
-        raise InputError("training needs at least 2 shapes")
+    _check_count(count, config.size, device)
     recipe = {"preset": asdict(config), "meshes": source.identity, "shapes": count, "seed": run.seed}
     folder.mkdir(parents=True, exist_ok=True)
     records = rendered(_cache(folder, recipe), source, count, config.size, run.seed, run.workers, progress)
@@ -83,12 +82,23 @@ def new_network(config: Config, seed: int) -> UNet:
 
 
 def load_examples(records: np.ndarray, device: torch.device) -> Examples:
-    """Copied a block at a time, so that the host never holds a second copy."""
-    maps = torch.empty(records["maps"].shape, dtype=torch.float16, device=device)
-    for start in range(0, len(records), 256):
-        maps[start : start + 256] = torch.from_numpy(records["maps"][start : start + 256].copy())
+    """On the CPU the maps stay in their file. A GPU gets them a block at a time, so that the host holds no copy."""
+    maps = stored = torch.from_numpy(records["maps"])
+    if device.type != "cpu":
+        maps = torch.empty(stored.shape, dtype=stored.dtype, device=device)
+        for block, source in zip(maps.split(256), stored.split(256), strict=True):
+            block.copy_(source)
     distance, category = (torch.from_numpy(records[name].copy()).to(device) for name in ("distance", "category"))
     return Examples(maps, distance, category.long())
+
+
+def _check_count(count: int, size: int, device: torch.device) -> None:
+    if count < 2:
+        raise InputError("training needs at least 2 shapes")
+    if device.type == "cuda":
+        most = torch.cuda.get_device_properties(device).total_memory // 2 // record_type(size).itemsize
+        if count > most:
+            raise InputError(f"{count} shapes exceed half of the GPU's memory: give --shapes {most} or fewer")
 
 
 def _cache(folder: Path, recipe: dict) -> Path:

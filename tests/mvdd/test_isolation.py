@@ -52,6 +52,11 @@ def test_an_image_that_is_not_of_one_object_is_refused(photo, spoil, cause):
         Observation.of(spoil(depth), camera)
 
 
+def test_intrinsics_that_are_not_in_pixels_are_refused(photo):
+    with pytest.raises(InputError, match="in pixels"):
+        Observation.of(photo[1], Pinhole(320, 240, 0.9, 1.2, 0.5, 0.5))
+
+
 def test_a_real_frame_of_a_room_is_refused(shared):
     depth = np.asarray(Image.open(shared / "scans/frame-000000.depth.png")) / 1000
     with pytest.raises(InputError, match="scene"):

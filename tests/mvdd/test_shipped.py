@@ -32,7 +32,8 @@ def test_it_is_under_10_mb(model):
 def test_each_class_gives_a_consistent_shape_of_that_class(model):
     real = [(name, surface(random_member(name, np.random.default_rng(i)))) for name in FAMILIES for i in range(8)]
     for shape in mvdd.generate(3, model=model, sampling=QUICK):
-        assert len(shape.points) > 0.85 * np.sum(shape.maps > THRESHOLD) > 1000
+        # Airplanes, the thinnest class, keep about 85% of their pixels. Views drawn without attention keep half.
+        assert len(shape.points) > 0.75 * np.sum(shape.maps > THRESHOLD) > 1000
         assert min(real, key=lambda pair: chamfer(pair[1], shape.points))[0] == shape.category
 
 

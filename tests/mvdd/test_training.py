@@ -27,8 +27,8 @@ def write_obj(path, family):
 
 
 def test_the_loss_falls(tmp_path):
-    first = train(tmp_path / "first", Run(steps=1, preset="tiny", shapes=12, batch=2), "cpu")
-    later = train(tmp_path / "later", Run(steps=40, preset="tiny", shapes=12, batch=2), "cpu")
+    first = train(tmp_path / "first", Run(steps=1, preset="tiny", shapes=12, batch=1), "cpu")
+    later = train(tmp_path / "later", Run(steps=40, preset="tiny", shapes=12, batch=1), "cpu")
     assert later["validation"] < 0.75 * first["validation"]
 
 
