@@ -65,7 +65,7 @@ class Denoiser:
         return self._denoise(points, mask, Controls(**controls), progress)[0]
 
     def run(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Result:
-        """The same, with each row's move, spacing, noise and outlier flag beside the output."""
+        """The same, with each row's move, spacing and outlier flag beside the output."""
         output, outcome = self._denoise(points, mask, Controls(**controls), progress)
         return outcome.result(output)
 

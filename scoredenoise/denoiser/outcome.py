@@ -25,8 +25,6 @@ class Result:
     """(N,) bool, the stray points."""
     spacing: np.ndarray
     """(N,) local spacing in the input's units; NaN in the rows that were not denoised."""
-    noise: np.ndarray
-    """(N,) estimated deviation of the input's noise, likewise."""
     normals: np.ndarray | None
     """(N, 3) float32 if asked for. A row with no surface keeps its stored normal, or gets zeros."""
 
@@ -92,13 +90,11 @@ class Outcome:
 
     def result(self, points: Any) -> Result:
         """Everything, around the caller's own kind of `points`."""
-        blank = np.full(len(self.scene.points), np.nan)
         return Result(
             points=points,
             shifts=self.spread(self.after - self.scene.before, np.zeros(self.scene.points.shape)),
             outliers=self.outliers(),
-            spacing=self.spread(self.estimate.spacing, blank),
-            noise=self.spread(self.estimate.noise, blank),
+            spacing=self.spread(self.estimate.spacing, np.full(len(self.scene.points), np.nan)),
             normals=self.normals() if self.controls.normals else None,
         )
 

@@ -35,8 +35,7 @@ class Summary:
     rounded_away: int
     """Moves too small for the output to store."""
     spacing: float | None
-    """The median, as are `noise` and `typical_move`."""
-    noise: float | None
+    """The median, as is `typical_move`."""
     typical_move: float | None
     largest_move: float | None
     tiles: int
@@ -52,7 +51,7 @@ class Summary:
         if self.spacing is not None:
             unit = self.unit or "file units"
             direction = {"any": "", "normal": ", along normals", "ray": ", along rays"}[self.along]
-            facts["Spacing"] = f"{self.spacing:.3g}, with noise of about {self.noise:.3g} ({unit})"
+            facts["Spacing"] = f"{self.spacing:.3g} ({unit})"
             facts["Moves"] = f"typically {self.typical_move:.3g}, at most {self.largest_move:.3g}{direction}"
         tiles = f", in {self.tiles} tiles" if self.tiles > 1 else ""
         tiles += f", {self.resumed_tiles} of them from an earlier run" if self.resumed_tiles else ""
@@ -92,11 +91,11 @@ class Tally:
         self.skipped &= outcome.skipped
         self._largest = max(self._largest, float(outcome.distances.max(initial=0)))
         rows = np.flatnonzero(~estimate.stray)[:: self._stride]
-        self._samples.append(np.column_stack([estimate.spacing[rows], estimate.noise[rows], outcome.distances[rows]]))
+        self._samples.append(np.column_stack([estimate.spacing[rows], outcome.distances[rows]]))
 
     def lengths(self) -> dict[str, float | None]:
-        """The summary's four lengths."""
-        names, sample = ("spacing", "noise", "typical_move", "largest_move"), np.concatenate(self._samples)
+        """The summary's three lengths."""
+        names, sample = ("spacing", "typical_move", "largest_move"), np.concatenate(self._samples)
         if self.skipped or not len(sample):
             return dict.fromkeys(names)
         return dict(zip(names, [*np.median(sample, axis=0).tolist(), self._largest], strict=True))

@@ -81,7 +81,9 @@ class Tiler:
             first, last = bisect_left(result["id"], start), bisect_left(result["id"], self._taken)
             np.put(records, result["id"][first:last] - start, result[first:last])
             self._next_ids[number] = result["id"][last] if last < len(result) else self.count
-        return Estimate(**{name: records[name] for name in self._record.names or () if name != "id"})
+        return Estimate._make(
+            records[name] if name in (self._record.names or ()) else None for name in Estimate._fields
+        )
 
     def _run_whole(self, runner: Runner) -> None:
         chunks = [self._chunk(number) for number in range(self._chunks)]
@@ -135,5 +137,5 @@ class Tiler:
 
 
 def _result_type(normals: bool) -> np.dtype:
-    fields = [("id", "i8"), ("points", "f8", 3), ("spacing", "f4"), ("noise", "f4"), ("stray", "?")]
+    fields = [("id", "i8"), ("points", "f8", 3), ("spacing", "f4"), ("stray", "?")]
     return np.dtype([*fields, ("normals", "f4", 3)] if normals else fields)

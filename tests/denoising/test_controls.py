@@ -115,8 +115,7 @@ def test_run_gives_every_row_its_figures(fast, make):
     np.testing.assert_array_equal(result.points[:, 3:6], result.normals)
     np.testing.assert_allclose(result.points[:, 6], np.linalg.norm(result.shifts, axis=1), rtol=1e-6)
     assert np.nanmedian(result.spacing) == pytest.approx(10, rel=0.3)
-    assert np.nanmedian(result.noise) == pytest.approx(5, rel=0.3)
-    assert np.isnan(result.noise[-1])
+    assert np.isnan(result.spacing[-1])
 
 
 @pytest.mark.parametrize(

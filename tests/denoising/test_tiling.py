@@ -27,7 +27,7 @@ class Echo:
             self.tiles.append(tile)
             core = slice(None) if tile.core is None else tile.core
             ids = tile.ids[core]
-            yield tile.number, Estimate(points=tile.points[core], spacing=ids, noise=ids, stray=ids % 2 == 0)
+            yield tile.number, Estimate(points=tile.points[core], spacing=ids, stray=ids % 2 == 0)
 
 
 def tiles_of(points, tile_points, reach):
