@@ -27,9 +27,7 @@ def check(model):
     cpu, denoiser = Denoiser(model, "cpu").run(points), Denoiser(model, "cuda")
     gaps = np.linalg.norm(denoiser(points) - cpu.points, axis=1) / cpu.spacing
     repeatable = np.array_equal(denoiser(points), denoiser(points))
-    print(
-        f"{model}: 99.9% of points within {np.quantile(gaps, 0.999):.1e} spacings of the CPU's; repeatable: {repeatable}"
-    )
+    print(f"{model}: 99.9% within {np.quantile(gaps, 0.999):.1e} spacings of the CPU's; repeatable: {repeatable}")
     if np.quantile(gaps, 0.999) > 0.01 or not repeatable:
         raise SystemExit("CUDA gives another result")
 

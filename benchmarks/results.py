@@ -12,13 +12,13 @@ import click
 import numpy as np
 import torch
 from scipy.spatial import KDTree
-from scoredenoise.cli.options import device_option
-from scoredenoise.cli.progress import progress_bar
 
 from scoredenoise import Denoiser, ScoreDenoiseError
 from scoredenoise.atomic import atomic_path
 from scoredenoise.bench.data import Cell, Dataset
 from scoredenoise.bench.running import NOISY, CellResult, run_cell
+from scoredenoise.cli.options import device_option
+from scoredenoise.cli.progress import progress_bar
 from scoredenoise.progress import Progress
 from scoredenoise.shapes.sampling import sample_surface
 from scoredenoise.shapes.scanner import SENSORS

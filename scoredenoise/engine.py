@@ -16,7 +16,8 @@ from .model.files import load_network
 from .model.levels import hashed_levels
 from .model.network import Round
 from .model.score import ensemble_score
-from .ops.neighbours import SEARCHES, spatial_order
+from .ops.graph import smoothed
+from .ops.neighbours import SEARCHES, Neighbours, spatial_order
 from .ops.normals import fit_normals
 from .weights import locate
 
@@ -24,6 +25,9 @@ MIN_POINTS = 32
 """With fewer distinct points there is no surface to find."""
 ISOLATED = 6.0
 """A point whose neighbours are this many times farther from it than from each other is a stray."""
+UNUSUAL = 3.5
+"""No move is longer than this many times the mean move around it, unless it is under ALWAYS_ALLOWED spacings."""
+ALWAYS_ALLOWED = 0.75
 
 
 class Estimate(NamedTuple):
@@ -32,7 +36,6 @@ class Estimate(NamedTuple):
     points: np.ndarray  # (N, 3) float64
     spacing: np.ndarray  # (N,) float32: sqrt(area / n) around the noisy point
     stray: np.ndarray  # (N,) bool; these have not moved
-    noise: np.ndarray  # (N,) float32: the estimated deviation
     normals: np.ndarray | None = None  # (N, 3) float32, unoriented
 
 
@@ -67,7 +70,7 @@ class Engine:
     @property
     def reach(self) -> float:
         """How far away, in spacings, a point can still move another by a twentieth of a spacing."""
-        return (12.0, 24.0, 48.0)[min(2, max(self.network.config.depths))]
+        return (12.0, 24.0, 48.0)[max(self.network.config.depths)]
 
     @torch.no_grad()
     def run(self, points: np.ndarray, ids: np.ndarray, normals: bool = False) -> Estimate:
@@ -76,16 +79,11 @@ class Engine:
         if cloud is None:
             zeros = np.zeros(len(points), np.float32)
             unknown = np.zeros((len(points), 3), np.float32) if normals else None
-            return Estimate(points.astype(np.float64), zeros, zeros.astype(bool), zeros.copy(), unknown)
+            return Estimate(points.astype(np.float64), zeros, zeros.astype(bool), unknown)
         spacing, isolated, last = self._rounds(cloud)
-        stray_logit, log_noise = self.network.judge(last.features)
-        stray = isolated | (stray_logit > 0)
-        results = [
-            torch.where(stray[:, None], cloud.points, last.points),
-            spacing,
-            stray,
-            log_noise.exp() * last.spacing,
-        ]
+        stray = isolated | (self.network.stray_logit(last.features) > 0)
+        moves = (last.points - cloud.points) * ~stray[:, None]
+        results = [cloud.points + _restrained(moves, spacing, last.own), spacing, stray]
         if normals:
             results.append(fit_normals(last.points, last.own.rows))
         # Copies that do not block go through pinned memory, which is several times faster.
@@ -144,6 +142,13 @@ class Engine:
             if index == 0:
                 spacing, isolated = last.spacing, last.rough_spacing > ISOLATED * last.spacing
         return spacing, isolated, last
+
+
+def _restrained(moves: Tensor, spacing: Tensor, own: Neighbours) -> Tensor:
+    """Cut short the moves that are far longer than their neighbours': noise does not explain those."""
+    lengths = moves.float().square().sum(1).sqrt()
+    limit = torch.maximum(ALWAYS_ALLOWED * spacing, UNUSUAL * smoothed(lengths, own))
+    return moves * (limit / lengths).clamp_max(1)[:, None]
 
 
 def _first_copies(points: Tensor, ids: Tensor) -> Tensor:

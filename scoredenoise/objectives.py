@@ -18,6 +18,9 @@ DISK = 0.8
 COVERED = (0, 1, 3, 6)
 """Ranks of the neighbours that the covering objective asks each anchor about."""
 JITTER = 0.4
+MEAN_OF = 28
+THICK = 0.2
+"""Unsupervised targets fade when under this share of the neighbours' variance is along their normal."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,6 @@ class Objective:
     early: float = 0.03
     """The weight of each round before the last."""
     stray: float = 16.0
-    noise: float = 0.15
     matching_steps: int = 16
     matching_blur: float = 0.08
 
@@ -109,17 +111,20 @@ def covering_error(done: Round, feet: Tensor, normals: Tensor, spacing: Tensor, 
     return ((miss * gather(normals, rows)).sum(1) / spacing).square()
 
 
-def unsupervised_error(done: Round, jitter: Tensor, neighbours: int = 8) -> Tensor:
+def unsupervised_error(done: Round, jitter: Tensor) -> Tensor:
     """Section C of the supplement: a local score should lead to the mean of the query's nearest noisy points.
 
-    The target keeps only its part along the normal, because the rest gathers points into clumps.
+    The target keeps only its part along the normal, because the rest gathers points into clumps. It fades where the
+    neighbours already lie flat, because there it would only shrink the shape.
     """
     _, positions, scores = _covered(done, jitter)
-    points, rows = done.field.anchors, search(done.field.anchors, positions, done.own.rows.shape[1]).rows
-    normals, shifts = fit_normals(points, rows), (gather(points, rows[:, :neighbours]).mean(1) - positions).float()
-    return squared(scores - normals * (shifts * normals).sum(1, keepdim=True), done.spacing)
-
-
-def noise_error(log_deviation: Tensor, errors: Tensor) -> Tensor:
-    """Least, on average, when the deviation is that of Gaussian `errors`."""
-    return log_deviation + (1.2533 * errors.abs() + 0.01) * torch.exp(-log_deviation.clamp_min(-5))
+    rows = search(done.field.anchors, positions, MEAN_OF).rows
+    normals, near = (
+        fit_normals(done.field.anchors, rows),
+        (gather(done.field.anchors, rows) - positions[:, None]).float(),
+    )
+    shifts = near.mean(1)
+    spread = near - shifts[:, None]
+    thickness = (spread * normals[:, None]).sum(2).square().sum(1) / spread.square().sum((1, 2))
+    target = (shifts * normals).sum(1) * (thickness / THICK).clamp_max(1)
+    return squared(scores - normals * target[:, None], done.spacing)

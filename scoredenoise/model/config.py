@@ -23,5 +23,12 @@ class Architecture:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "depths", tuple(self.depths))
-        if self.width <= 0 or self.width % 16 or not self.depths or not 0 < self.anchors < self.neighbours <= 32:
+        sizes = (
+            self.width in range(16, 513, 16),
+            0 < self.anchors < self.neighbours <= 32,
+            0 < len(self.depths) <= 16 and set(self.depths) <= {0, 1, 2},
+            self.coarse_blocks in range(1, 9),
+            self.ascent_steps in range(1, 101),
+        )
+        if not all(sizes):
             raise ValueError(f"not a valid architecture: {self}")

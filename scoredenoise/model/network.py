@@ -35,7 +35,7 @@ class Network(nn.Module):
         self.history = nn.ParameterList(matrix(5, config.width) for _ in config.depths[1:])
         self.encoders = nn.ModuleList(Encoder(config, depth) for depth in config.depths)
         self.scores = nn.ModuleList(ScoreNetwork(config.width) for _ in config.depths)
-        self.head, self.head_bias = matrix(config.width, 2, 0.1), nn.Parameter(torch.tensor([-4.0, -0.5]))
+        self.head, self.head_bias = matrix(config.width, 1, 0.1), nn.Parameter(torch.tensor([-4.0]))
 
     def forward(self, noisy: Tensor, levels: Sequence[Tensor], search: Search = search) -> Iterator[Round]:
         """Denoise (N, 3) distinct points in spatial order. Each of `levels` picks rows of the level before it.
@@ -62,8 +62,9 @@ class Network(nn.Module):
             points = reached + (points - fixed) if points.requires_grad else reached
             yield Round(points, field, own, spacing, rough, features)
 
-    def judge(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """From the last round's features: the (N,) logit of being a stray, and the log of the noise in its spacings."""
-        padding = 0, 14  # `project` makes outputs 16 at a time
-        outputs = project(features, nn.functional.pad(self.head, padding), nn.functional.pad(self.head_bias, padding))
-        return outputs[:, 0], outputs[:, 1]
+    def stray_logit(self, features: Tensor) -> Tensor:
+        """From the last round's features, the (N,) logit of being a stray."""
+        padding = 0, 15  # `project` makes outputs 16 at a time
+        return project(features, nn.functional.pad(self.head, padding), nn.functional.pad(self.head_bias, padding))[
+            :, 0
+        ]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from . import backends
 from .neighbours import Neighbours
@@ -32,6 +31,20 @@ def gather(values: Tensor, rows: Tensor) -> Tensor:
     return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 
+def neighbour_mean_plain(values: Tensor, rows: Tensor) -> Tensor:
+    """The mean of (N,) values over each point's neighbours `rows` (N, K), but for the first, which is itself."""
+    return gather(values, rows[:, 1:]).mean(1)
+
+
+def smoothed(values: Tensor, own: Neighbours) -> Tensor:
+    """(N,) values averaged twice over the neighbours."""
+    if backends.on_numba(values):
+        from .cpu import graph as cpu
+
+        return cpu.neighbour_mean(cpu.neighbour_mean(values, own.rows), own.rows)
+    return neighbour_mean_plain(neighbour_mean_plain(values, own.rows), own.rows)
+
+
 def local_spacing(own: Neighbours) -> tuple[Tensor, Tensor]:
     """The (N,) smooth spacing of a cloud, from its own neighbours, and each point's rough one.
 
@@ -40,10 +53,7 @@ def local_spacing(own: Neighbours) -> tuple[Tensor, Tensor]:
     """
     middle = own.distance.shape[1] // 2
     rough = own.distance[:, middle - 1 : middle + 2].mean(1).clamp(1e-30, 1e30) / math.sqrt(middle / math.pi)
-    smooth, others = rough.log()[:, None], own.rows[:, 1:].contiguous()
-    for _ in range(2):
-        smooth = functional.embedding_bag(others, smooth) if smooth.is_cpu else gather(smooth, others).mean(1)
-    return smooth[:, 0].exp(), rough
+    return smoothed(rough.log(), own).exp(), rough
 
 
 def fade(distance: Tensor) -> Tensor:

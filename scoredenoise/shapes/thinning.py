@@ -1,4 +1,4 @@
-"""Sample elimination: choosing an evenly spread subset of random surface points. Lengths are in spacings of the subset."""
+"""Sample elimination: an evenly spread subset of random surface points. Lengths are in spacings of the subset."""
 
 import numpy as np
 from numba import njit

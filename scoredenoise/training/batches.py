@@ -1,6 +1,6 @@
 """Drawing noisy batches on the device, with fixed shapes."""
 
-import itertools
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,16 +45,7 @@ class Batches:
 
     def __init__(self, patches: Tensor, count: int, depth: int) -> None:
         self.patches, self.count, self.depth = patches, count, depth
-        rng = np.random.default_rng(0)
-
-        def table(values: list) -> Tensor:
-            return torch.from_numpy(np.array(values, np.float32)).to(patches.device)
-
-        kinds = [weighted(rng, NOISE_SHARES) for _ in range(SETTINGS)]
-        self.kinds = table([list(MODELS).index(kind) for kind in kinds]).long()
-        self.deviations = table([_deviation(rng, kind) for kind in kinds])
-        self.turns = table([_turn(rng) for _ in kinds])
-        self.draws = table([model.draw(rng, DRAWS) / model.deviation for model in MODELS.values()])
+        self.kinds, self.deviations, self.turns, self.draws = (table.to(patches.device) for table in _tables())
 
     def draw(self, generator: torch.Generator) -> Batch:
         def pick(limit: int, *shape: int) -> Tensor:
@@ -81,6 +72,17 @@ class Batches:
         return Batch(noisy, truth, stray.float().flatten(), importance, spatial_order(noisy), levels, jitter)
 
 
+@cache
+def _tables() -> tuple[Tensor, ...]:
+    """Each setting's kind of noise, deviation and turn; and for each kind, draws with a deviation of 1."""
+    rng = np.random.default_rng(0)
+    kinds = [weighted(rng, NOISE_SHARES) for _ in range(SETTINGS)]
+    deviations, turns = [_deviation(rng, kind) for kind in kinds], [_turn(rng) for _ in kinds]
+    draws = [model.draw(rng, DRAWS) / model.deviation for model in MODELS.values()]
+    tables = (torch.from_numpy(np.array(values, np.float32)) for values in (deviations, turns, draws))
+    return torch.tensor([list(MODELS).index(kind) for kind in kinds]), *tables
+
+
 def _deviation(rng: Rng, kind: str) -> float:
     """In spacings, on each axis."""
     if chance(rng, 0.09):
@@ -90,5 +92,5 @@ def _deviation(rng: Rng, kind: str) -> float:
 
 def _turn(rng: Rng) -> np.ndarray:
     """An orthogonal matrix. Many keep the axes, as much real data does."""
-    axes = np.eye(3)[list(rng.choice(list(itertools.permutations(range(3)))))] * rng.choice([-1, 1], 3)
+    axes = rng.permutation(np.eye(3)) * rng.choice([-1, 1], 3)
     return axes if chance(rng, 0.3) else axes @ rotation(rng)

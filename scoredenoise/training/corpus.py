@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from ..atomic import atomic_path
+from ..engine import Engine
 from ..errors import InputError
 from ..progress import Progress, silent
-from .folders import Example, read_scene
+from .folders import Example, read_scene, taught
 from .patches import COLUMNS, cut_patches
 from .scenes import random_scene
 
@@ -33,13 +34,16 @@ class Corpus:
     examples: tuple[Example, ...] = ()
     """A user's files, taken in turn; without any, the scenes are procedural."""
     unsupervised: bool = False
+    teacher: Path | None = None
+    """A model whose results stand in for the clean points of unsupervised examples."""
 
     @property
     def name(self) -> str:
         """Changes with anything that changes the patches, but not with their number."""
         paths = [path for example in self.examples for path in example if path]
+        weights = self.teacher and hashlib.sha256(self.teacher.read_bytes()).hexdigest()
         files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-        facts = FORMAT_VERSION, self.patch_points, self.seed, self.scans, self.unsupervised, files
+        facts = FORMAT_VERSION, self.patch_points, self.seed, self.scans, self.unsupervised, files, weights
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
 
 
@@ -73,10 +77,12 @@ def _make_shards(corpus: Corpus, paths: list[Path], progress: Progress) -> None:
 
 def _make_shard(corpus: Corpus, path: Path) -> None:
     patches, size, first = [], corpus.patch_points, int(path.stem) * SHARD
+    teacher = Engine(corpus.teacher, "cpu") if corpus.teacher else None
     for number in range(first, first + SHARD):
         rng = np.random.default_rng([corpus.seed, number])
         if corpus.examples:
             scene = read_scene(corpus.examples[number % len(corpus.examples)], size, rng, corpus.unsupervised)
+            scene = taught(scene, teacher, rng) if teacher else scene
         else:
             scene = random_scene(size, rng, corpus.scans)
         patches.append(cut_patches(scene, size, rng))

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..model.files import build_network, load_network, save_network
 from ..model.network import Network
 from ..progress import Progress, silent
+from ..weights import locate
 from .batches import Batch, Batches
 from .corpus import Corpus, load_patches
 from .folders import list_examples
@@ -64,7 +65,9 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
 
     examples = () if options.data is None else tuple(list_examples(options.data))
     scenes = max(options.scenes, len(examples))
-    corpus = Corpus(scenes, options.patch_points, options.seed, options.scans, examples, options.unsupervised)
+    # Averaging noisy neighbours would undo what a trained model knows, so a fine-tune learns from its results instead.
+    teacher = locate(options.init) if options.unsupervised and options.init is not None else None
+    corpus = Corpus(scenes, options.patch_points, options.seed, options.scans, examples, options.unsupervised, teacher)
     patches = load_patches(corpus, options.cache or folder / "patches", where, progress)
     held_out, depth = min(HELD_OUT, len(patches) // 8), max(recipe.architecture.depths)
     training, validation = (Batches(part, options.batch, depth) for part in (patches[held_out:], patches[:held_out]))
@@ -72,7 +75,7 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
     loss: Callable[[Network, Batch], Tensor] = partial(
         supervised_loss, patches=options.batch, objective=recipe.objective
     )
-    if options.unsupervised:
+    if options.unsupervised and teacher is None:
         loss = unsupervised_loss
     fast_loss = torch.compile(loss, dynamic=False) if options.compile else loss
     generator = torch.Generator(where).manual_seed(options.seed)

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 
 from .. import io
+from ..engine import Engine
 from ..errors import InputError
 from ..ops.normals import estimate_normals
-from ..shapes.draws import Rng
+from ..shapes.draws import Rng, chance
 from ..shapes.mesh import Mesh
 from .patches import Scene
 from .scenes import sampled
@@ -35,6 +36,13 @@ def _files(folder: Path) -> list[Path]:
     if not paths:
         raise InputError(f"{folder}: no meshes or point clouds found")
     return paths
+
+
+def taught(scene: Scene, teacher: Engine, rng: Rng) -> Scene:
+    """A noisy scene with a model's result as its clean side. Half keep their own noise, and half get fresh noise."""
+    found = teacher.run(scene.clean, np.arange(len(scene.clean)), normals=True)
+    assert found.normals is not None
+    return Scene(found.points, found.normals, scene.noisy if chance(rng, 0.5) else None)
 
 
 def read_scene(example: Example, size: int, rng: Rng, unsupervised: bool) -> Scene:

@@ -51,12 +51,10 @@ def supervised_loss(network: Network, batch: Batch, patches: int, objective: Obj
         if objective.covering:
             covering = gather(objectives.covering_error(done, *planes, batch.jitter), inverse)
             loss = loss + objective.covering * (1 if done is last else 0.25) * term(covering)
-    stray_logit, log_noise = (gather(t, inverse) for t in network.judge(last.features))
-    unit = gather(last.spacing, inverse)
-    across = ((batch.noisy - truth.points).float() * truth.normals).sum(1) / unit
+    stray_logit = gather(network.stray_logit(last.features), inverse)
     strays = functional.binary_cross_entropy_with_logits(stray_logit, batch.stray)
     strays = strays + (batch.stray * squared(result - batch.noisy, spacing).log1p()).mean() / 4
-    return loss + objective.stray * strays + objective.noise * means(objectives.noise_error(log_noise, across)).mean()
+    return loss + objective.stray * strays
 
 
 def unsupervised_loss(network: Network, batch: Batch) -> Tensor:

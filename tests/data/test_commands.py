@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
-from scoredenoise.cli import measuring
-from scoredenoise.cli.main import main
 
 from scoredenoise.bench.data import NOISES
+from scoredenoise.cli import measuring
+from scoredenoise.cli.main import main
 
 pytest.importorskip("point_cloud_utils")
 

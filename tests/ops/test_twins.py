@@ -87,6 +87,13 @@ def test_ensemble(random, twin):
     torch.testing.assert_close(twin("score", "ensemble", *inputs), score.ensemble_plain(*inputs), atol=1e-4, rtol=1e-4)
 
 
+def test_smoothed(random):
+    points, values = random(300, 3), random(300)
+    own = search_plain(points, points, 9)
+    expected = graph.neighbour_mean_plain(graph.neighbour_mean_plain(values, own.rows), own.rows)
+    torch.testing.assert_close(graph.smoothed(values, own), expected)
+
+
 def test_local_spacing_is_the_root_of_area_per_point():
     points = torch.rand(4000, 3, generator=torch.Generator().manual_seed(0)) * torch.tensor([10, 10, 0])
     spacing, _ = graph.local_spacing(Neighbours(*search_plain(points, points, 20)))

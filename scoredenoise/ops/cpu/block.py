@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ..block import EPSILON, BlockWeights
 from ..graph import Graph
-from .edge_conv import ZERO, message
+from .edge_conv import message
 from .launch import empty, inline, kernel, launch, routine
-from .simd import LANES, fma, load, maximum, splat, store, total
+from .simd import LANES, ZERO, fma, load, maximum, splat, store, total
 
 TILE = 48
 """Rows in the cache at once: a multiple of the 6 that `_multiply` holds in registers."""

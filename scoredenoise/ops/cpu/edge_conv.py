@@ -8,9 +8,7 @@ from numba import prange
 from torch import Tensor
 
 from .launch import empty, inline, kernel, launch
-from .simd import LANES, fma, load, maximum, splat, store, where_positive
-
-ZERO, ONE = np.float32(0), np.float32(1)
+from .simd import LANES, ONE, ZERO, fma, load, maximum, splat, store, where_positive
 
 
 def forward(sources: Tensor, targets: Tensor, geometry: Tensor, *graph: Tensor) -> Tensor:

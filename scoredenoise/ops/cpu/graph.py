@@ -1,12 +1,14 @@
-"""Edge features and weights in one pass."""
+"""Edge features, weights and neighbour means, each in one pass."""
 
 import numpy as np
 from numba import prange
+from numpy import float32 as f32
 from torch import Tensor
 
 from ..graph import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph
 from ..neighbours import Neighbours
-from .launch import empty, kernel, launch
+from .launch import empty, inline, kernel, launch
+from .simd import ONE, ZERO, clip
 
 
 def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int) -> Graph:
@@ -14,6 +16,21 @@ def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, 
     graph = Graph(empty(*shape, dtype=np.int32), empty(*shape, 4), empty(*shape))
     launch(_connect, sources, targets, *found, scale, skip, *graph)
     return graph
+
+
+def neighbour_mean(values: Tensor, rows: Tensor) -> Tensor:
+    means = empty(len(rows))
+    launch(_neighbour_mean, values, rows, means)
+    return means
+
+
+@kernel
+def _neighbour_mean(values: np.ndarray, rows: np.ndarray, means: np.ndarray) -> None:
+    for i in prange(len(rows)):
+        total = ZERO
+        for k in range(1, rows.shape[1]):
+            total += values[np.uint32(rows[i, k])]
+        means[i] = total / f32(rows.shape[1] - 1)
 
 
 @kernel
@@ -29,16 +46,28 @@ def _connect(
     weights: np.ndarray,
 ) -> None:
     for i in prange(len(targets)):
-        inverse, slope, total = 1.0 / scale[i], FADE / (distance[i, -1] + 1e-30), WEIGHT_FLOOR
+        inverse, slope, total = ONE / scale[i], f32(FADE) / (distance[i, -1] + f32(1e-30)), f32(WEIGHT_FLOOR)
+        x, y, z = targets[i, 0], targets[i, 1], targets[i, 2]
         for k in range(rows.shape[1]):
-            j, length = np.uint32(found[i, k + skip]), min(distance[i, k + skip] * inverse, 1e30)
-            shrunk = np.float32(1) / np.sqrt(np.float32(1 + min(length, 1e15) ** 2 * SHRINK**-2))
-            weight = min(1.0, max(0.0, FADE - slope * distance[i, k + skip])) * min(
-                1.0, max(0.0, 2 - 2 / CUTOFF * length)
-            )
-            for axis in range(3):
-                edges[i, k, axis] = min(SHRINK, max(-SHRINK, (sources[j, axis] - targets[i, axis]) * inverse * shrunk))
-            rows[i, k], edges[i, k, 3], weights[i, k] = j, min(SHRINK, length * shrunk), weight
+            j, apart = np.uint32(found[i, k + skip]), distance[i, k + skip]
+            length = _bounded(apart * inverse)
+            shrunk = ONE / np.sqrt(ONE + length * length * f32(SHRINK**-2))
+            edges[i, k, 0] = _bounded(f32(sources[j, 0] - x) * inverse) * shrunk
+            edges[i, k, 1] = _bounded(f32(sources[j, 1] - y) * inverse) * shrunk
+            edges[i, k, 2] = _bounded(f32(sources[j, 2] - z) * inverse) * shrunk
+            weight = _share(f32(FADE) - slope * apart) * _share(f32(2) - f32(2 / CUTOFF) * length)
+            rows[i, k], edges[i, k, 3], weights[i, k] = j, length * shrunk, weight
             total += weight
+        inverse = ONE / total
         for k in range(rows.shape[1]):
-            weights[i, k] *= np.float32(1 / total)
+            weights[i, k] *= inverse
+
+
+@inline
+def _bounded(value: f32) -> f32:
+    return clip(value, f32(-1e6), f32(1e6))
+
+
+@inline
+def _share(value: f32) -> f32:
+    return clip(value, ZERO, ONE)

@@ -5,9 +5,8 @@ from numba import prange
 from torch import Tensor
 
 from ..score import Field
-from .edge_conv import ZERO
 from .launch import empty, inline, kernel, launch
-from .simd import LANES, fma, load, maximum, splat, total
+from .simd import LANES, ZERO, clip, fma, load, maximum, splat, total
 
 
 def ensemble(field: Field, positions: Tensor, rows: Tensor, prior: Tensor, spacing: Tensor) -> Tensor:
@@ -34,7 +33,7 @@ def _local(code: np.ndarray, j: int, first: np.ndarray, second: np.ndarray, dx: 
 
 @inline
 def _bounded(offset: float) -> np.float32:
-    return np.float32(min(1e3, max(-1e3, offset)))
+    return np.float32(clip(offset, -1e3, 1e3))
 
 
 @kernel
@@ -60,7 +59,7 @@ def _ensemble(
                 positions[i, 2] - anchors[j, 2],
             )
             x, y, z, confidence = _local(codes, j, first, second, dx * inverse, dy * inverse, dz * inverse)
-            weight = prior[i, k] * np.exp(min(np.float32(20), max(np.float32(-20), confidence)))
+            weight = prior[i, k] * np.exp(clip(confidence, np.float32(-20), np.float32(20)))
             sum_x, sum_y, sum_z, weights = sum_x + weight * x, sum_y + weight * y, sum_z + weight * z, weights + weight
         factor = spacing[i] / weights
         result[i, 0], result[i, 1], result[i, 2] = sum_x * factor, sum_y * factor, sum_z * factor

@@ -7,11 +7,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
+intrinsic: Any = extending.intrinsic  # its own annotations count the typing context as an argument
+
+ZERO, ONE = np.float32(0), np.float32(1)
 LANES = 16
 """float32 values in a vector."""
 TAG_MASK = (1 << 28) - 1
@@ -99,6 +103,17 @@ def tag(typing: Any, a: Any, number: Any) -> Any:
         return builder.bitcast(builder.or_(high, low), args[0].type)
 
     return a(a, types.int64), build
+
+
+@intrinsic
+def clip(typing: Any, value: Any, low: Any, high: Any) -> Any:
+    """Clip a scalar in two instructions. Numba's `min` and `max` spend several more on NaN."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        raised = builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[0], args[1])
+        return builder.select(builder.fcmp_ordered("<", raised, args[2]), raised, args[2])
+
+    return value(value, value, value), build
 
 
 def _lanewise(build: Callable[[Any, Any, Any], Any]) -> Any:

@@ -118,7 +118,7 @@ def _plants(rng: Rng, half_width: float) -> Mesh:
     return concatenate(plants)
 
 
-def _foliage(rng: Rng, centre: ArrayLike, radii: ArrayLike) -> Mesh:
+def _foliage(rng: Rng, centre: ArrayLike, radii: np.ndarray) -> Mesh:
     """Loose leaves that fill an ellipsoid, from so few that most rays pass to so many that none goes deep."""
     count, size = 4000, np.cbrt(np.prod(radii))
     leaves = unit(rng.normal(size=(count, 3))) * np.cbrt(rng.random((count, 1)))

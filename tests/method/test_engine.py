@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import torch
+
+from scoredenoise.engine import Engine
+from scoredenoise.errors import InputError
+from scoredenoise.model.levels import hashed_levels
+from scoredenoise.ops import backends, neighbours
+
+
+@pytest.fixture(scope="module")
+def sphere():
+    rng = np.random.default_rng(0)
+    clean = rng.normal(size=(3000, 3))
+    return rng.normal(clean / np.linalg.norm(clean, axis=1, keepdims=True), 0.03)
+
+
+def error(points):
+    return np.sqrt(np.mean((np.linalg.norm(points, axis=1) - 1) ** 2))
+
+
+@pytest.mark.parametrize("model", ["default", "fast"])
+def test_shipped_models_find_a_sphere(sphere, model):
+    engine = Engine(model)
+    found = engine.run(sphere, np.arange(len(sphere)), normals=True)
+    assert error(found.points) < 0.3 * error(sphere)
+    assert np.median(found.spacing) == pytest.approx(np.sqrt(4 * np.pi / 3000), rel=0.2)
+    assert np.abs((found.normals * found.points).sum(1)).mean() > 0.99
+    assert engine.path.stat().st_size < 5e6
+
+
+def test_the_torch_code_of_the_gpu_path_gives_the_kernels_result(sphere, monkeypatch):
+    ids, engine = np.arange(len(sphere)), Engine("default", "cpu")
+    expected = engine.run(sphere, ids)
+    monkeypatch.setattr(backends, "on_numba", lambda tensor: False)
+    engine.search = neighbours.search_plain
+    np.testing.assert_allclose(engine.run(sphere, ids).points, expected.points, atol=1e-4)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_gives_the_cpu_result(sphere):
+    points = np.concatenate([sphere, sphere[:50], [[1e3, 0, 0]]]) + 5e5
+    cpu, cuda = (Engine("default", device).run(points, np.arange(len(points))) for device in ("cpu", "cuda"))
+    np.testing.assert_allclose(cuda.points, cpu.points, atol=5e-4, rtol=0)
+    assert np.array_equal(cuda.stray, cpu.stray)
+
+
+def test_the_result_follows_ids_and_not_rows(sphere):
+    engine, ids = Engine("fast"), np.arange(len(sphere))
+    order = np.random.default_rng(1).permutation(ids)
+    np.testing.assert_allclose(
+        engine.run(sphere[order], order).points, engine.run(sphere, ids).points[order], atol=1e-4
+    )
+
+
+def test_levels_keep_a_sixth_of_any_stride_of_ids():
+    points = torch.rand(36_000, 3, generator=torch.Generator().manual_seed(0))
+    for stride in 1, 64, 640:
+        levels = hashed_levels(points, torch.arange(36_000) * stride + 10**10, 2)
+        assert [len(level) for level in levels] == pytest.approx([6000, 1000], rel=0.1)
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "abacus", "meta"])
+def test_a_device_that_cannot_run_is_named(device):
+    with pytest.raises(InputError, match=device):
+        Engine("fast", device)

@@ -1,0 +1,48 @@
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from scoredenoise.errors import InputError
+from scoredenoise.model.config import Architecture
+from scoredenoise.model.files import build_network, load_network, save_network
+from scoredenoise.weights import save_weights
+
+SMALL = Architecture(width=16, depths=(1, 0))
+
+
+def test_a_network_comes_back_at_half_precision(tmp_path):
+    network, state = build_network(SMALL, seed=3), torch.get_rng_state()
+    save_network(tmp_path / "a.safetensors", network)
+    loaded = load_network(tmp_path / "a.safetensors")
+    assert loaded.config == SMALL
+    torch.testing.assert_close(loaded.state_dict(), network.state_dict(), atol=1e-4, rtol=1e-3)
+    assert torch.equal(state, torch.get_rng_state())
+
+
+class Payload:
+    def __reduce__(self):
+        return pytest.fail, ("loading ran code",)
+
+
+def not_finite(path):
+    network = build_network(SMALL)
+    network.start.data[0] = torch.nan
+    save_network(path, network)
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda path: None, "neither a weights file nor a shipped model .*default, fast"),
+        (lambda path: torch.save(Payload(), path), "not a scoredenoise weights file"),
+        (lambda path: save_weights(path, "checkpoint", {}, {}), "holds checkpoint weights"),
+        (lambda path: save_file({}, path, {"kind": "denoiser", "format_version": "2"}), "version 2 needs a newer"),
+        (lambda path: save_weights(path, "denoiser", {}, {"start": torch.zeros(3)}), "do not fit"),
+        (lambda path: save_weights(path, "denoiser", {"width": 1 << 20}, {}), "do not fit"),
+        (not_finite, "not finite"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, write, message):
+    write(tmp_path / "model")
+    with pytest.raises(InputError, match=message):
+        load_network(tmp_path / "model")

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+
+import scoredenoise
+from scoredenoise.cli.main import main
+from scoredenoise.model.files import load_network
+from scoredenoise.training import patches, scenes
+from scoredenoise.training.batches import Batches
+
+SMALL = "--scenes", 16, "--patch-points", 256, "--batch", 2, "--device", "cpu"
+
+
+def train(folder, *options):
+    return CliRunner().invoke(main, [str(part) for part in ("train", "-o", folder, *SMALL, *options)])
+
+
+def sphere(seed, deviation=0.0):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(2000, 3))
+    return rng.normal(points / np.linalg.norm(points, axis=1, keepdims=True), deviation)
+
+
+def gain(folder):
+    """A noisy sphere's error after the trained model, as a share of that before."""
+    noisy = sphere(99, 0.06)
+    denoised = scoredenoise.denoise(noisy, folder / "model.safetensors")
+    return np.std(np.linalg.norm(denoised, axis=1)) / np.std(np.linalg.norm(noisy, axis=1))
+
+
+def save(folder, name, points):
+    folder.mkdir(parents=True, exist_ok=True)
+    scoredenoise.write(folder / name, points)
+
+
+@pytest.mark.parametrize("kind", ["clean", "pairs", "unsupervised"])
+def test_a_short_run_on_a_users_clouds_learns_to_denoise(tmp_path, kind):
+    data = tmp_path / "data"
+    save(data / "clean" if kind == "pairs" else data, "a.ply", sphere(0, 0.06 * (kind == "unsupervised")))
+    if kind == "pairs":
+        save(data / "noisy", "a.xyz", sphere(0, 0.06))
+    result = train(
+        tmp_path, "--preset", "fast", "--steps", 120, "--data", data, *["--unsupervised"] * (kind == "unsupervised")
+    )
+    assert result.exit_code == 0, result.output
+    assert gain(tmp_path) < 0.8
+
+
+def test_an_unsupervised_fine_tune_keeps_what_the_model_knew(tmp_path):
+    save(tmp_path / "data", "a.npy", sphere(0, 0.06))
+    assert (
+        train(tmp_path, "--init", "fast", "--unsupervised", "--data", tmp_path / "data", "--steps", 10).exit_code == 0
+    )
+    assert gain(tmp_path) < 0.3
+    assert not torch.equal(load_network(tmp_path / "model.safetensors").start, load_network("fast").start)
+
+
+def test_meshes_and_ablations(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "a.off").write_text("OFF\n4 2 0\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n3 0 1 2\n3 0 1 3\n")
+    for part, setting in ("ascent", "ascent_steps"), ("ensemble", "anchors"):
+        options = "--data", tmp_path / "data", "--cache", tmp_path / "cache", "--ablation", part, "--steps", 1
+        assert train(tmp_path / part, "--preset", "fast", *options).exit_code == 0
+        assert getattr(load_network(tmp_path / part / "model.safetensors").config, setting) == 1
+    assert "another architecture" in train(tmp_path / "ascent", "--preset", "fast", *options).output
+
+
+def test_procedural_training_needs_no_files_and_goes_on(tmp_path):
+    assert train(tmp_path, "--no-scans", "--preset", "fast", "--steps", 2).output.startswith("2 steps")
+    assert train(tmp_path, "--no-scans", "--preset", "fast", "--steps", 3).output.startswith("3 steps")
+    assert len((tmp_path / "log.jsonl").read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({}, "no meshes or point clouds"),
+        ({"a.xyz": 100}, "100 distinct points"),
+        ({"clean/a.xyz": 300, "noisy/b.xyz": 300}, "only one of"),
+        ({"clean/a.xyz": 300, "noisy/a.xyz": 301}, "row by row"),
+    ],
+)
+def test_bad_data_is_named(tmp_path, files, message):
+    (tmp_path / "data").mkdir()
+    for name, count in files.items():
+        path = tmp_path / "data" / name
+        save(path.parent, path.name, sphere(0)[:count])
+    result = train(tmp_path, "--data", tmp_path / "data", "--steps", 1)
+    assert result.exit_code == 1
+    assert message in result.output
+
+
+@pytest.mark.parametrize("kind", list(scenes.MAKERS))
+def test_every_kind_of_scene_gives_patches_in_spacings(kind):
+    if kind in ("scan", "depth"):
+        pytest.importorskip("embreex")
+    rng = np.random.default_rng(1)
+    cut = patches.cut_patches(scenes.MAKERS[kind](512, rng), 512, rng)
+    assert len(cut) >= 3
+    assert np.isfinite(cut).all()
+    np.testing.assert_allclose(np.median(cut[..., patches.SPACING], axis=1), 1, atol=0.1)
+    batch = Batches(torch.from_numpy(cut), 3, 2).draw(torch.Generator().manual_seed(0))
+    assert sorted(batch.order.tolist()) == list(range(3 * 512))
+    assert not (batch.stray * batch.truth.real).any()
