@@ -18,7 +18,7 @@ from scoredenoise.shapes.sampling import sample_surface
 POINTS = 20_000
 NOISE = 0.4  # local spacings
 OPEN3D_SETTINGS = list(itertools.product((5, 10, 20, 50), (0.1, 0.25, 0.5, 1.0, 2.0, 3.0)))
-TUTORIAL = (20, 2.0)
+USUAL = (20, 2.0)
 
 
 def make_cloud(mesh, share, contrast, rng):
@@ -69,7 +69,7 @@ def main(shapes, seed):
         table[model] = [scores(clouds, lambda p, d: d.run(p).outliers, denoiser) for clouds in cases.values()]
     peer = {pair: [scores(clouds, open3d_flags, *pair) for clouds in cases.values()] for pair in OPEN3D_SETTINGS}
     best = max(peer, key=lambda pair: np.mean(peer[pair], axis=0)[2])
-    table |= {f"Open3D {TUTORIAL}": peer[TUTORIAL], f"Open3D {best}, the best of {len(peer)}": peer[best]}
+    table |= {f"Open3D {USUAL}": peer[USUAL], f"Open3D {best}, the best of {len(peer)}": peer[best]}
 
     print("Precision / recall / F1\n\n| Density contrast | Strays |", " | ".join(table), "|")
     print("|---" * (len(table) + 2) + "|")

@@ -5,9 +5,9 @@ import numpy as np
 import pyproj
 import pytest
 from click.testing import CliRunner
-from scoredenoise.cli.main import main
 
 from scoredenoise import Denoiser
+from scoredenoise.cli.main import main
 
 
 class Surfaces:
