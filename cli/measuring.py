@@ -14,7 +14,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 def check_plot(path: Path | None, overwrite: bool) -> None:
     if path is not None:
-        from scoredenoise.bench.files import check_outputs
+        from scoredenoise.outputs import check_outputs
         from scoredenoise.report.figures import check_figure
 
         check_figure(path)

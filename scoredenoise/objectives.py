@@ -18,8 +18,8 @@ DISK = 0.8
 COVERED = (0, 1, 3, 6)
 """Ranks of the neighbours that the covering objective asks each anchor about."""
 JITTER = 0.4
-MEAN_OF = 28
-THICK = 0.2
+MEAN_OF = 16
+THICK = 0.13
 """Unsupervised targets fade when under this share of the neighbours' variance is along their normal."""
 
 

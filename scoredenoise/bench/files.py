@@ -54,15 +54,3 @@ def listing(folder: Path, suffixes: tuple[str, ...] | None = None) -> list[Path]
         raise InputError(f"{folder}: not a folder")
     files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
     return [path for path in files if (path.suffix.lower() in suffixes if suffixes else io.is_cloud_file(path))]
-
-
-def check_outputs(paths: list[Path | None], overwrite: bool) -> None:
-    """Refuse, before any work, outputs that could not be written or would replace something."""
-    wanted = [path for path in paths if path is not None]
-    if len({path.resolve() for path in wanted}) < len(wanted):
-        raise InputError(f"{wanted[0]}: named for two outputs")
-    for path in wanted:
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'its folder does not exist'}")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path}: exists; --overwrite replaces it")

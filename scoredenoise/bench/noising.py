@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..io.base import blaming
 from ..io.options import ReadOptions
 from ..noise import add_noise
+from ..outputs import check_outputs
 from ..shapes.mesh import Mesh, bounding_sphere
 from . import files
 from .data import Cell, Dataset
@@ -48,7 +49,7 @@ def noise_file(
         wanted = f"the {noise} sensor" if cell.scanned else "--points" if points else "--clean"
         raise InputError(f"{source}: {wanted} needs a mesh, and this file has no faces")
     output = output or (source.with_suffix(".noisy.ply") if mesh else io.output_path(source, tag="noisy"))
-    files.check_outputs([output, clean_output], overwrite)
+    check_outputs([output, clean_output], overwrite)
 
     clean, noisy, radius = _from_mesh(mesh, source, cell, seed) if mesh else _from_cloud(cloud, cell, seed)
     target = io.prepare(output, clean)
