@@ -10,7 +10,6 @@ from .progress import progress_bar
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 POSITIVE = click.FloatRange(min=0, min_open=True)
-DEFAULT_STEPS = 16_000
 
 
 @click.command()
@@ -18,7 +17,7 @@ DEFAULT_STEPS = 16_000
     "-o", "--output", type=FOLDER, default="runs/denoiser", help="Folder for the weights, checkpoint and log."
 )
 @click.option("--preset", type=click.Choice(["default", "fast"]), default="default", help="The network to train.")
-@click.option("--steps", type=click.IntRange(min=1), help=f"Length of the run.  [default: {DEFAULT_STEPS}]")
+@click.option("--steps", type=click.IntRange(min=1), help="Length of the run.  [default: 16000, or 200 with --init]")
 @click.option("--minutes", type=POSITIVE, help="Length of the run in time.")
 @click.option(
     "--data",
@@ -32,9 +31,11 @@ DEFAULT_STEPS = 16_000
 )
 @click.option("--scenes", type=click.IntRange(min=1), default=1024, help="Scenes to cut patches from, 3 to 5 each.")
 @click.option("--scans/--no-scans", default=None, help="Include simulated scans.  [default: with the scanner extra]")
-@click.option("--patch-points", type=click.IntRange(256, 65536), default=1024, help="Points in a patch.")
+@click.option(
+    "--patch-points", type=click.IntRange(256, 65536), help="Points in a patch.  [default: 1024, or 4096 with --init]"
+)
 @click.option("--batch", type=click.IntRange(1, 1024), default=4, help="Patches in a step.")
-@click.option("--rate", type=POSITIVE, help="Learning rate.  [default: the preset's, or a twentieth of it with --init]")
+@click.option("--rate", type=POSITIVE, help="Learning rate.  [default: the preset's, or far less with --init]")
 @click.option("--cache", type=FOLDER, help="Folder for the patches, which runs can share.  [default: in the output]")
 @click.option("--compile", is_flag=True, help="Use torch.compile: faster steps on a GPU, after a slow start.")
 @seed_option
@@ -45,8 +46,6 @@ def train(output: Path, device: str | None, scans: bool | None, **options: Any) 
 
     from scoredenoise.training import denoiser
 
-    if not (options["steps"] or options["minutes"]):
-        options["steps"] = DEFAULT_STEPS
     if scans is None:
         scans = find_spec("embreex") is not None
     with progress_bar() as progress:

@@ -110,5 +110,5 @@ def denoise(
 def _default_tile_points(device: torch.device) -> int:
     if device.type != "cuda":
         return CPU_TILE_POINTS
-    # At 2 kB a point, a tile and its widest margin take under half of the card.
+    # At 3.5 kB a point, a tile and its widest margin take two thirds of the card.
     return min(torch.cuda.get_device_properties(device).total_memory // 8192, 8_000_000)

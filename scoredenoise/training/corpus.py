@@ -35,7 +35,10 @@ class Corpus:
     """A user's files, taken in turn; without any, the scenes are procedural."""
     unsupervised: bool = False
     teacher: Path | None = None
-    """A model whose results stand in for the clean points of unsupervised examples."""
+    """A model whose results stand in for the clean points of unsupervised examples.
+
+    Every other scene is then procedural, because on its own results alone a model drifts towards smoothing.
+    """
 
     @property
     def name(self) -> str:
@@ -80,8 +83,9 @@ def _make_shard(corpus: Corpus, path: Path) -> None:
     teacher = Engine(corpus.teacher, "cpu") if corpus.teacher else None
     for number in range(first, first + SHARD):
         rng = np.random.default_rng([corpus.seed, number])
-        if corpus.examples:
-            scene = read_scene(corpus.examples[number % len(corpus.examples)], size, rng, corpus.unsupervised)
+        turn, replay = divmod(number, 2 if teacher else 1)
+        if corpus.examples and not replay:
+            scene = read_scene(corpus.examples[turn % len(corpus.examples)], size, rng, corpus.unsupervised)
             scene = taught(scene, teacher, rng) if teacher else scene
         else:
             scene = random_scene(size, rng, corpus.scans)

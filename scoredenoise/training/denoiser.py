@@ -23,6 +23,9 @@ from .losses import supervised_loss, unsupervised_loss
 from .presets import PRESETS, ablate
 
 WEIGHTS = "model.safetensors"
+# Default steps and points in a patch. On small patches, a trained model would unlearn its wide view.
+FROM_SCRATCH = 16_000, 1024
+FINE_TUNE = 200, 4096
 HELD_OUT = 32
 """Patches kept for validation, at most."""
 
@@ -40,7 +43,7 @@ class Training:
     ablation: str | None = None
     scenes: int = 1024
     scans: bool = True
-    patch_points: int = 1024
+    patch_points: int | None = None
     batch: int = 4
     rate: float | None = None
     seed: int = 0
@@ -53,21 +56,23 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
     where, recipe = resolve_device(device), PRESETS[options.preset]
     if options.unsupervised and options.data is None:
         raise InputError("unsupervised training learns from your noisy clouds: name their folder with --data")
+    steps, size = FROM_SCRATCH if options.init is None else FINE_TUNE
+    steps, size = options.steps or (0 if options.minutes else steps), options.patch_points or size
     start = None if options.init is None else load_network(options.init)
     if start is not None:
-        recipe = replace(recipe, architecture=start.config, rate=recipe.rate / 20)
+        recipe = replace(recipe, architecture=start.config, rate=recipe.rate / (100 if options.unsupervised else 20))
     if options.ablation:
         recipe = ablate(recipe, options.ablation)
-    schedule = Schedule(options.steps, options.minutes, options.rate or recipe.rate, weight_decay=0.02)
+    schedule = Schedule(steps, options.minutes, options.rate or recipe.rate, weight_decay=0.02)
     network = build_network(recipe.architecture, options.seed).to(where)
     if start is not None:
         network.load_state_dict(start.state_dict())
 
     examples = () if options.data is None else tuple(list_examples(options.data))
-    scenes = max(options.scenes, len(examples))
+    scenes = max(options.scenes, 2 * len(examples))
     # Averaging noisy neighbours would undo what a trained model knows, so a fine-tune learns from its results instead.
     teacher = locate(options.init) if options.unsupervised and options.init is not None else None
-    corpus = Corpus(scenes, options.patch_points, options.seed, options.scans, examples, options.unsupervised, teacher)
+    corpus = Corpus(scenes, size, options.seed, options.scans, examples, options.unsupervised, teacher)
     patches = load_patches(corpus, options.cache or folder / "patches", where, progress)
     held_out, depth = min(HELD_OUT, len(patches) // 8), max(recipe.architecture.depths)
     training, validation = (Batches(part, options.batch, depth) for part in (patches[held_out:], patches[:held_out]))
