@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 from plyfile import PlyData
-from scoredenoise.cli.main import main
 
 from scoredenoise import mvdd
+from scoredenoise.cli.main import main
 from scoredenoise.mvdd import samplers
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
-from scoredenoise.cli.main import main
 
+from scoredenoise.cli.main import main
 from scoredenoise.errors import InputError
 from scoredenoise.mvdd import config, dataset, training
 from scoredenoise.mvdd.model import Model
