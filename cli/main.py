@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -40,3 +41,5 @@ def main() -> None:
     # Collecting torch's million objects while it loads, and again at exit, is a fifth of a small job's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Threads that spin while they wait gain nothing here, and are far slower beside any other busy program.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")

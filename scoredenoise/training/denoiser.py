@@ -60,7 +60,7 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
     steps, size = options.steps or (0 if options.minutes else steps), options.patch_points or size
     start = None if options.init is None else load_network(options.init)
     if start is not None:
-        recipe = replace(recipe, architecture=start.config, rate=recipe.rate / (100 if options.unsupervised else 20))
+        recipe = replace(recipe, architecture=start.config, rate=recipe.rate / (400 if options.unsupervised else 20))
     if options.ablation:
         recipe = ablate(recipe, options.ablation)
     schedule = Schedule(steps, options.minutes, options.rate or recipe.rate, weight_decay=0.02)

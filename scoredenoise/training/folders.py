@@ -14,6 +14,9 @@ from ..shapes.mesh import Mesh
 from .patches import Scene
 from .scenes import sampled
 
+TRUSTED_MOVE = 0.5
+"""In spacings. From heavier noise, a result has lost detail, and would teach the model to lose it too."""
+
 Example = tuple[Path, Path | None]
 """A file, and the noisy cloud that goes with it if there is one."""
 
@@ -39,10 +42,11 @@ def _files(folder: Path) -> list[Path]:
 
 
 def taught(scene: Scene, teacher: Engine, rng: Rng) -> Scene:
-    """A noisy scene with a model's result as its clean side. Half keep their own noise, and half get fresh noise."""
+    """A noisy scene with a model's result as its clean side. Only a result that took small moves gets fresh noise."""
     found = teacher.run(scene.clean, np.arange(len(scene.clean)), normals=True)
     assert found.normals is not None
-    return Scene(found.points, found.normals, scene.noisy if chance(rng, 0.5) else None)
+    trusted = np.median(np.linalg.norm(found.points - scene.clean, axis=1) / found.spacing) < TRUSTED_MOVE
+    return Scene(found.points, found.normals, None if trusted and chance(rng, 0.5) else scene.noisy)
 
 
 def read_scene(example: Example, size: int, rng: Rng, unsupervised: bool) -> Scene:
