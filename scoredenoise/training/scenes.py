@@ -53,6 +53,15 @@ def _depth_frame(size: int, rng: Rng) -> Scene:
     return Scene(scan.clean, scan.normals, scan.noisy)
 
 
+def _garden(size: int, rng: Rng) -> Scene:
+    """Dense foliage. Unlike a wall's noise, its depth is lopsided and changes from place to place."""
+    scan = random_scan(rng, "garden")
+    waves = np.sin(scan.clean @ rng.normal(0, log_uniform(rng, 1.5, 6), (3, 8)) + rng.uniform(0, 7, 8)).sum(1) / 2
+    mean, order = log_uniform(rng, 0.03, 0.2) * np.exp(rng.uniform(0.2, 0.6) * waves), rng.uniform(1, 3)
+    deeper = unit(scan.clean - scan.sensor) * rng.gamma(order, mean / order)[:, None]
+    return Scene(scan.clean + deeper, np.zeros_like(deeper), scan.noisy + deeper, strays=False)
+
+
 def _walls(size: int, rng: Rng) -> Scene:
     """One or two flat sheets, a few spacings apart, sampled as a mesh is or on a grid."""
     sheets, side = int(rng.integers(1, 3)), int(np.sqrt(3 * size))
@@ -87,42 +96,35 @@ def _wires(size: int, rng: Rng) -> Scene:
 
 
 def _volume(size: int, rng: Rng) -> Scene:
-    """Points that fill space, evenly or in clumps as leaves do. They should stay where they are."""
-    count = int(size * log_uniform(rng, 1, 6))
-    points = rng.uniform(-1, 1, (count, 3))
-    if chance(rng, 0.6):
+    """Points that fill a box, a ball, a puff or a thick layer, evenly or in clumps as leaves do. They should stay."""
+    count, form = int(size * log_uniform(rng, 1, 6)), weighted(rng, {"box": 2, "ball": 2, "puff": 2, "layer": 4})
+    points = rng.normal(0, 0.5, (count, 3)) if form == "puff" else rng.uniform(-1, 1, (count, 3))
+    if form == "ball":
         points = unit(rng.normal(size=(count, 3))) * np.cbrt(rng.random((count, 1)))
-    if chance(rng, 0.6):
+    if form == "layer":  # 5 to 14 of its spacings thick
+        points[:, 2] *= np.sqrt(log_uniform(rng, 5, 14) ** 3 / count)
+    elif chance(rng, 0.6):
         clumps = int(count / log_uniform(rng, 4, 300)) + 1
-        points = rng.choice(points[:clumps], count) + rng.normal(size=(count, 3)) * rng.uniform(0.3, 0.9) / np.cbrt(
-            clumps
-        )
+        points = rng.normal(rng.choice(points[:clumps], count), log_uniform(rng, 0.12, 0.9) / np.cbrt(clumps))
     points = points * rng.uniform(0.6, 1, 3) @ rotation(rng)
     return Scene(points, np.zeros_like(points), points, strays=False)
 
 
-MAKERS: dict[str, Callable[[int, Rng], Scene]] = {
-    "shape": _shape,
-    "shell": _shell,
-    "small": _small_objects,
-    "scan": _scan,
-    "depth": _depth_frame,
-    "walls": _walls,
-    "wires": _wires,
-    "volume": _volume,
-}
-SHARES = {
-    "shape": 0.7,
-    "shell": 0.05,
-    "depth": 0.035,
-    "small": 0.02,
-    "scan": 0.14,
-    "walls": 0.02,
-    "wires": 0.015,
-    "volume": 0.02,
+# Each kind of scene's maker and share, and whether it needs the scanner.
+KINDS: dict[str, tuple[Callable[[int, Rng], Scene], float, bool]] = {
+    "shape": (_shape, 0.63, False),
+    "shell": (_shell, 0.05, False),
+    "small": (_small_objects, 0.02, False),
+    "scan": (_scan, 0.13, True),
+    "depth": (_depth_frame, 0.055, True),
+    "garden": (_garden, 0.04, True),
+    "walls": (_walls, 0.02, False),
+    "wires": (_wires, 0.015, False),
+    "volume": (_volume, 0.04, False),
 }
 
 
 def random_scene(size: int, rng: Rng, scans: bool) -> Scene:
     """A scene that is, as a rule, large enough for patches of `size` points."""
-    return MAKERS[weighted(rng, SHARES if scans else SHARES | {"scan": 0, "depth": 0})](size, rng)
+    shares = {kind: share for kind, (_, share, scanned) in KINDS.items() if scans or not scanned}
+    return KINDS[weighted(rng, shares)][0](size, rng)

@@ -91,12 +91,12 @@ def test_bad_data_is_named(tmp_path, files, message):
     assert message in result.output
 
 
-@pytest.mark.parametrize("kind", list(scenes.MAKERS))
+@pytest.mark.parametrize("kind", list(scenes.KINDS))
 def test_every_kind_of_scene_gives_patches_in_spacings(kind):
-    if kind in ("scan", "depth"):
+    if scenes.KINDS[kind][2]:
         pytest.importorskip("embreex")
     rng = np.random.default_rng(1)
-    cut = patches.cut_patches(scenes.MAKERS[kind](512, rng), 512, rng)
+    cut = patches.cut_patches(scenes.KINDS[kind][0](512, rng), 512, rng)
     assert len(cut) >= 3
     assert np.isfinite(cut).all()
     np.testing.assert_allclose(np.median(cut[..., patches.SPACING], axis=1), 1, atol=0.1)
