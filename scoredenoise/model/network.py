@@ -64,7 +64,4 @@ class Network(nn.Module):
 
     def stray_logit(self, features: Tensor) -> Tensor:
         """From the last round's features, the (N,) logit of being a stray."""
-        padding = 0, 15  # `project` makes outputs 16 at a time
-        return project(features, nn.functional.pad(self.head, padding), nn.functional.pad(self.head_bias, padding))[
-            :, 0
-        ]
+        return project(features, self.head, self.head_bias)[:, 0]

@@ -3,39 +3,47 @@
 from typing import Any
 
 import numpy as np
-import torch
 from numba import prange
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ..block import EPSILON, BlockWeights
 from ..graph import Graph
 from .edge_conv import message
-from .launch import empty, inline, kernel, launch, routine
+from .launch import empty, inline, kernel, launch, routine, task_rows
 from .simd import LANES, ZERO, fma, load, maximum, splat, store, total
 
 TILE = 48
 """Rows in the cache at once: a multiple of the 6 that `_multiply` holds in registers."""
-TASK = 8 * TILE
 
 
 def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
-    result = empty(len(features), len(bias))
-    launch(_project, features, _panels(matrix, bias), result)
+    count, outputs = len(features), len(bias)
+    if spare := -outputs % LANES:
+        return project(features, pad(matrix, (0, spare)), pad(bias, (0, spare)))[:, :outputs]
+    result = empty(count, outputs)
+    launch(_project, features, matrix, bias, result, task_rows(count, TILE, 8))
     return result
 
 
 def block(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights) -> Tensor:
-    no_bias, targets = torch.zeros_like(w.target_bias), targets.contiguous()
-    layers = _panels(w.target, w.target_bias), _panels(w.expand, w.expand_bias), _panels(w.reduce, no_bias)
-    launch(_update, project(sources, w.source, no_bias), targets, w.geometry, *graph, *layers)
+    targets = targets.contiguous()
+    launch(_block, sources, empty(*sources.shape), targets, task_rows(len(targets), TILE, 8), *graph, *w)
     return targets
 
 
-def _panels(matrix: Tensor, bias: Tensor) -> np.ndarray:
+@routine
+def _panels(matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """A linear layer as (outputs / 16, inputs + 1, 16), with the bias last, in the order that `_multiply` reads it."""
-    panels = empty(len(bias) // LANES, len(matrix) + 1, LANES).numpy()
-    panels[:, :-1] = matrix.detach().numpy().reshape(len(matrix), -1, LANES).swapaxes(0, 1)
-    panels[:, -1] = bias.detach().numpy().reshape(-1, LANES)
+    inputs, outputs = matrix.shape
+    size = (inputs + 1) * outputs
+    raw = np.empty(size + LANES, np.float32)
+    start = (64 - np.int64(raw.ctypes.data) % 64) // 4  # a cache line
+    panels = raw[start : start + size].reshape(outputs // LANES, inputs + 1, LANES)
+    for c in range(0, outputs, LANES):
+        for k in range(inputs):
+            store(panels, c * (inputs + 1) + k * LANES, load(matrix, k * outputs + c))
+        store(panels, c * (inputs + 1) + inputs * LANES, load(bias, c))
     return panels
 
 
@@ -74,16 +82,17 @@ def _scratch(width: int) -> Any:
 
 
 @kernel
-def _project(features: np.ndarray, panels: np.ndarray, result: np.ndarray) -> None:
-    for task in prange((len(features) + TASK - 1) // TASK):
-        _project_rows(features, panels, result, np.int64(task) * TASK)
+def _project(features: np.ndarray, matrix: np.ndarray, bias: np.ndarray, result: np.ndarray, task: int) -> None:
+    panels = _panels(matrix, bias)
+    for n in prange((len(features) + task - 1) // task):
+        _project_rows(features, panels, result, np.int64(n) * task, task)
 
 
 @routine
-def _project_rows(features: np.ndarray, panels: np.ndarray, result: np.ndarray, start: int) -> None:
+def _project_rows(features: np.ndarray, panels: np.ndarray, result: np.ndarray, start: int, task: int) -> None:
     width = result.shape[1]
     own, out = _scratch(features.shape[1]), _scratch(width)
-    for first in range(start, min(start + TASK, len(features)), TILE):
+    for first in range(start, min(start + task, len(features)), TILE):
         count = min(TILE, len(features) - first)
         _normalise(features, first, count, own)
         _multiply(own, panels, out, count)
@@ -92,19 +101,15 @@ def _project_rows(features: np.ndarray, panels: np.ndarray, result: np.ndarray, 
 
 
 @kernel
-def _update(
-    sent: np.ndarray,
-    features: np.ndarray,
-    geometry: np.ndarray,
-    rows: np.ndarray,
-    edges: np.ndarray,
-    weights: np.ndarray,
-    target: np.ndarray,
-    expand: np.ndarray,
-    reduce: np.ndarray,
-) -> None:
-    for task in prange((len(features) + TASK - 1) // TASK):
-        _update_rows(sent, features, geometry, rows, edges, weights, target, expand, reduce, np.int64(task) * TASK)
+def _block(sources: np.ndarray, sent: np.ndarray, features: np.ndarray, task: int, *arrays: np.ndarray) -> None:
+    rows, edges, weights, source, target, target_bias, geometry, expand, expand_bias, reduce = arrays
+    no_bias = _scratch(len(target_bias))[0]
+    source = _panels(source, no_bias)
+    target, expand, reduce = _panels(target, target_bias), _panels(expand, expand_bias), _panels(reduce, no_bias)
+    for n in prange((len(sources) + task - 1) // task):
+        _project_rows(sources, source, sent, np.int64(n) * task, task)
+    for n in prange((len(features) + task - 1) // task):
+        _update_rows(sent, features, geometry, rows, edges, weights, target, expand, reduce, np.int64(n) * task, task)
 
 
 @routine
@@ -119,10 +124,11 @@ def _update_rows(
     expand: np.ndarray,
     reduce: np.ndarray,
     start: int,
+    task: int,
 ) -> None:
     width = features.shape[1]
     joined, wide, narrow = _scratch(2 * width), _scratch(2 * width), _scratch(width)
-    for first in range(start, min(start + TASK, len(features)), TILE):
+    for first in range(start, min(start + task, len(features)), TILE):
         count = min(TILE, len(features) - first)
         _normalise(features, first, count, joined)
         _multiply(joined, target, narrow, count)

@@ -1,6 +1,7 @@
 """Edge features, weights and neighbour means, each in one pass."""
 
 import numpy as np
+import torch
 from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
@@ -13,7 +14,7 @@ from .simd import ONE, ZERO, clip
 
 def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int) -> Graph:
     shape = len(targets), found.rows.shape[1] - skip - 1
-    graph = Graph(empty(*shape, dtype=np.int32), empty(*shape, 4), empty(*shape))
+    graph = Graph(empty(*shape, dtype=torch.int32), empty(*shape, 4), empty(*shape))
     launch(_connect, sources, targets, *found, scale, skip, *graph)
     return graph
 

@@ -1,5 +1,6 @@
 """Compiling Numba kernels and calling them on tensors."""
 
+import math
 import threading
 import warnings
 from functools import cache
@@ -15,6 +16,7 @@ inline: Any = numba.njit(forceinline=True, error_model="numpy")
 
 # Numba's fallback thread pool aborts when two threads use it at once.
 _LOCK = threading.Lock()
+_HUGE = 1 << 20
 
 
 @cache
@@ -29,20 +31,31 @@ def _start_pool() -> None:
 
 def launch(function: Any, *args: Any) -> None:
     """Run a kernel on as many threads as torch uses, with tensors passed as contiguous arrays."""
-    arrays = [a.detach().contiguous().numpy() if isinstance(a, torch.Tensor) else a for a in args]
+    arrays = [a.contiguous().numpy(force=True) if isinstance(a, torch.Tensor) else a for a in args]
     with _LOCK:
         _start_pool()
         before = numba.get_num_threads()
-        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+        if threads == before:
+            function(*arrays)
+            return
+        numba.set_num_threads(threads)
         try:
             function(*arrays)
         finally:
             numba.set_num_threads(before)
 
 
-def empty(*shape: int, dtype: Any = np.float32) -> torch.Tensor:
-    """An output tensor, aligned to a cache line. NumPy allocates it because it asks for huge pages, unlike torch."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+def task_rows(count: int, unit: int, most: int) -> int:
+    """How many of `count` rows make a task: up to `most` units, or fewer if that would leave threads idle."""
+    return unit * min(most, 1 + count // (8 * unit * torch.get_num_threads()))
+
+
+def empty(*shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+    """An output tensor, aligned to a cache line. NumPy allocates a large one, as it asks for huge pages."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _HUGE:
+        return torch.empty(shape, dtype=dtype, device="cpu")
     raw = np.empty(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
-    return torch.from_numpy(raw[start : start + size].view(dtype).reshape(shape))
+    return torch.from_numpy(raw[start : start + size]).view(dtype).view(shape)

@@ -1,30 +1,28 @@
 """The k-d order of a cloud, by quickselect."""
 
 import numpy as np
+import torch
 from numba import prange
 from torch import Tensor
 
-from .launch import empty, kernel, launch, routine
+from .launch import kernel, launch, routine
 
 LEAF = 8
 
 
 def spatial_order(points: Tensor) -> Tensor:
-    order = empty(len(points), dtype=np.int64)
-    order.numpy()[:] = np.arange(len(points))
-    keys = np.empty(len(points))
-    size = 1 << (len(points) - 1).bit_length()
-    while size > LEAF:
-        launch(_split_nodes, points.double(), order, keys, size)
-        size //= 2
-    return order
+    order = np.arange(len(points), dtype=np.int64)
+    launch(_order, points.double(), order, np.empty(len(points)), 1 << (len(points) - 1).bit_length())
+    return torch.from_numpy(order)
 
 
 @kernel
-def _split_nodes(points: np.ndarray, order: np.ndarray, keys: np.ndarray, size: int) -> None:
-    for node in prange((len(order) + size - 1) // size):
-        start = np.int64(node) * size
-        _split(points, order, keys, start, start + size // 2, min(start + size, len(order)))
+def _order(points: np.ndarray, order: np.ndarray, keys: np.ndarray, size: int) -> None:
+    while size > LEAF:
+        for node in prange((len(order) + size - 1) // size):
+            start = np.int64(node) * size
+            _split(points, order, keys, start, start + size // 2, min(start + size, len(order)))
+        size //= 2
 
 
 @routine

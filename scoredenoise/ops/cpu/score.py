@@ -17,6 +17,7 @@ def ensemble(field: Field, positions: Tensor, rows: Tensor, prior: Tensor, spaci
 
 @inline
 def _local(code: np.ndarray, j: int, first: np.ndarray, second: np.ndarray, dx: float, dy: float, dz: float) -> tuple:
+    """An anchor's vector, with the lanes of each component not yet added up, and its confidence."""
     width = code.shape[1]
     x = y = z = confidence = splat(ZERO)
     for c in range(0, width, LANES):
@@ -28,7 +29,7 @@ def _local(code: np.ndarray, j: int, first: np.ndarray, second: np.ndarray, dx: 
             fma(hidden, load(second, 2 * width + c), z),
             fma(hidden, load(second, 3 * width + c), confidence),
         )
-    return total(x), total(y), total(z), total(confidence)
+    return x, y, z, total(confidence)
 
 
 @inline
@@ -50,7 +51,8 @@ def _ensemble(
 ) -> None:
     for i in prange(len(positions)):
         inverse = 1.0 / spacing[i]
-        sum_x = sum_y = sum_z = weights = ZERO
+        sum_x = sum_y = sum_z = splat(ZERO)
+        weights = ZERO
         for k in range(rows.shape[1]):
             j = np.uint32(rows[i, k])
             dx, dy, dz = (
@@ -60,6 +62,7 @@ def _ensemble(
             )
             x, y, z, confidence = _local(codes, j, first, second, dx * inverse, dy * inverse, dz * inverse)
             weight = prior[i, k] * np.exp(clip(confidence, np.float32(-20), np.float32(20)))
-            sum_x, sum_y, sum_z, weights = sum_x + weight * x, sum_y + weight * y, sum_z + weight * z, weights + weight
+            share, weights = splat(weight), weights + weight
+            sum_x, sum_y, sum_z = fma(share, x, sum_x), fma(share, y, sum_y), fma(share, z, sum_z)
         factor = spacing[i] / weights
-        result[i, 0], result[i, 1], result[i, 2] = sum_x * factor, sum_y * factor, sum_z * factor
+        result[i, 0], result[i, 1], result[i, 2] = total(sum_x) * factor, total(sum_y) * factor, total(sum_z) * factor

@@ -3,25 +3,24 @@
 from typing import Any
 
 import numpy as np
+import torch
 from numba import prange
 from torch import Tensor
 
-from .launch import empty, inline, kernel, launch, routine
+from .launch import empty, inline, kernel, launch, routine, task_rows
 from .simd import TAG_MASK, any_less, fma, load, maximum, minimum, splat, store, tag, total
 
 PACKET = 8
 LEAF = 16
-TASK = 32 * PACKET
 # Squared distances are kept between these: a tagged zero would be subnormal, and a tagged infinity NaN.
 LEAST, MOST = 1e-300, 1e300
 
 
 def search(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    leaves = 1 << ((len(points) - 1) // LEAF).bit_length()
+    count, leaves = len(queries), 1 << ((len(points) - 1) // LEAF).bit_length()
     boxes = np.empty((2 * leaves, 6))
-    index, distance = empty(len(queries), k, dtype=np.int32), empty(len(queries), k)
-    launch(_fit_boxes, points.double(), boxes)
-    launch(_search, points.double(), boxes, queries.double(), index, distance)
+    index, distance = empty(count, k, dtype=torch.int32), empty(count, k)
+    launch(_search, points.double(), boxes, queries.double(), index, distance, task_rows(count, PACKET, 32))
     return index, distance
 
 
@@ -43,13 +42,14 @@ def _fit_boxes(points: np.ndarray, boxes: np.ndarray) -> None:
 
 @kernel
 def _search(
-    points: np.ndarray, boxes: np.ndarray, queries: np.ndarray, index: np.ndarray, distance: np.ndarray
+    points: np.ndarray, boxes: np.ndarray, queries: np.ndarray, index: np.ndarray, distance: np.ndarray, task: int
 ) -> None:
-    tasks = (len(queries) + TASK - 1) // TASK
+    _fit_boxes(points, boxes)
+    tasks = (len(queries) + task - 1) // task
     share = (tasks + 15) // 16
     for turn in prange(16 * share):  # interleaved, so that a slow region is shared between the threads
-        start = (np.int64(turn) % share * 16 + np.int64(turn) // share) * TASK
-        _search_rows(points, boxes, queries, index, distance, start, min(start + TASK, len(queries)))
+        start = (np.int64(turn) % share * 16 + np.int64(turn) // share) * task
+        _search_rows(points, boxes, queries, index, distance, start, min(start + task, len(queries)))
 
 
 @routine
