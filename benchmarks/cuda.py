@@ -1,25 +1,17 @@
 """Check CUDA against the CPU, and time it through the API: python benchmarks/cuda.py"""
 
-import time
-from importlib.util import find_spec
-
 import numpy as np
 import torch
 from clouds import depth_frame, noisy_torus
+from search import compare_searches
+from timing import median_seconds
 
 from scoredenoise import Denoiser
-from scoredenoise.ops.neighbours import SEARCHES, spatial_order
 
 
 def milliseconds(function, *args, repeats=9, **options):
-    """The median, after one call that compiles."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        function(*args, **options)
-        torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return 1000 * np.median(times[1:])
+    """A call that returns a NumPy array has waited for the device."""
+    return 1000 * median_seconds({"": lambda: function(*args, **options)}, repeats)[""]
 
 
 def check(model):
@@ -44,23 +36,6 @@ def time_model(model):
     print(f"{model}, 640 x 480: {milliseconds(denoiser, frame):.1f} ms, or {along_rays:.1f} ms along rays")
 
 
-def time_search():
-    rng = np.random.default_rng(0)
-    for name in ["builtin"] + ["torch-cluster"] * (find_spec("torch_cluster") is not None):
-        for count in 100_000, 1_000_000:
-            uneven = rng.normal(size=(count, 3)) * 10 ** rng.uniform(-3, 3, (count, 1))
-            for kind, cloud in ("surface", noisy_torus(count)), ("uneven", uneven):
-                points = torch.from_numpy(cloud).cuda().double()
-                ordered = points[spatial_order(points)]
-                sorting, search = (
-                    milliseconds(spatial_order, points),
-                    milliseconds(SEARCHES[name], ordered, ordered, 20),
-                )
-                print(
-                    f"{name} search, 20 of {count:,} {kind} points: {search:.1f} ms after {sorting:.1f} ms of sorting"
-                )
-
-
 if __name__ == "__main__":
     if not torch.cuda.is_available():
         raise SystemExit("this benchmark needs a CUDA device")
@@ -68,4 +43,4 @@ if __name__ == "__main__":
     for model in "default", "fast":
         check(model)
         time_model(model)
-    time_search()
+    compare_searches("cuda")

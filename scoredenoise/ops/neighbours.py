@@ -1,5 +1,6 @@
 """Exact nearest neighbours, in close to linear time whatever the density."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -46,7 +47,9 @@ def search(points: Tensor, queries: Tensor, k: int) -> Neighbours:
 
 def search_torch_cluster(points: Tensor, queries: Tensor, k: int) -> Neighbours:
     """The same through torch-cluster, which compares all pairs on a GPU."""
-    rows = require("torch_cluster", "torch-cluster").knn(points, queries, k)[1].view(len(queries), k)
+    # Its CUDA kernel drops neighbours over 1e5 away. Scaling by a power of two is exact.
+    scale = 2.0 ** -math.frexp(torch.cat([points, queries]).abs().max().item())[1]
+    rows = require("torch_cluster", "torch-cluster").knn(points * scale, queries * scale, k)[1].view(len(queries), k)
     distance, rank = (points[rows] - queries[:, None]).norm(dim=2).sort(dim=1)
     return Neighbours(rows.gather(1, rank).int(), distance.float())
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
+from scoredenoise import Denoiser
 from scoredenoise.errors import InputError
 from scoredenoise.ops import neighbours
 from scoredenoise.ops.normals import estimate_normals
@@ -46,15 +47,22 @@ def test_triton_search_is_exact(triton_device, layout, count, k):
     check(search(*(torch.from_numpy(a).to(triton_device) for a in (points, queries)), k), points, queries, k)
 
 
-def test_torch_cluster_finds_the_same():
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_torch_cluster_finds_the_same(layout):
     pytest.importorskip("torch_cluster")
-    points = np.random.default_rng(0).normal(size=(500, 3))
-    check(
-        neighbours.search_torch_cluster(torch.from_numpy(points), torch.from_numpy(points[:99]), 9),
-        points,
-        points[:99],
-        9,
-    )
+    rng, device = np.random.default_rng(0), "cuda" if torch.cuda.is_available() else "cpu"
+    points, queries = LAYOUTS[layout](rng, 500), LAYOUTS[layout](rng, 99)
+    found = neighbours.search_torch_cluster(*(torch.from_numpy(a).to(device) for a in (points, queries)), 9)
+    check(found, points, queries, 9)
+
+
+def test_torch_cluster_denoises_the_same():
+    pytest.importorskip("torch_cluster")
+    rng = np.random.default_rng(0)
+    points = (rng.random((3000, 3)) * [1, 1, 0.03])[rng.integers(3000, size=4000)]
+    ours, theirs = (Denoiser("fast", search=name).run(points) for name in neighbours.SEARCHES)
+    assert np.median(np.linalg.norm(ours.shifts, axis=1) / ours.spacing) > 0.1
+    assert (np.linalg.norm(ours.points - theirs.points, axis=1) / ours.spacing).max() < 0.01
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
