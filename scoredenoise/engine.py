@@ -72,34 +72,41 @@ class Engine:
         """How far away, in spacings, a point can still move another by a twentieth of a spacing."""
         return (12.0, 24.0, 48.0)[max(self.network.config.depths)]
 
-    @torch.no_grad()
     def run(self, points: np.ndarray, ids: np.ndarray, normals: bool = False) -> Estimate:
         """Denoise (N, 3) finite points."""
-        cloud = self._distinct(points, ids)
-        if cloud is None:
+        results = self.estimate(self._tensor(points, np.float64), self._tensor(ids, np.int64), normals)
+        if results is None:
             zeros = np.zeros(len(points), np.float32)
             unknown = np.zeros((len(points), 3), np.float32) if normals else None
             return Estimate(points.astype(np.float64), zeros, zeros.astype(bool), unknown)
+        # Copies that do not block go through pinned memory, which is several times faster.
+        copies = [result.to("cpu", non_blocking=True) for result in results]
+        if self.device.type == "cuda":
+            torch.cuda.current_stream(self.device).synchronize()
+        return Estimate(*(copy.numpy() for copy in copies))
+
+    @torch.no_grad()
+    def estimate(self, points: Tensor, ids: Tensor, normals: bool = False) -> list[Tensor] | None:
+        """The fields of an `Estimate`, from float64 points on the device and left there; None if there are too few."""
+        cloud = self._distinct(points, ids)
+        if cloud is None:
+            return None
         spacing, isolated, last = self._rounds(cloud)
         stray = isolated | (self.network.stray_logit(last.features) > 0)
         moves = (last.points - cloud.points) * ~stray[:, None]
         results = [cloud.points + _restrained(moves, spacing, last.own), spacing, stray]
         if normals:
             results.append(fit_normals(last.points, last.own.rows))
-        # Copies that do not block go through pinned memory, which is several times faster.
-        copies = [result.index_select(0, cloud.inverse).to("cpu", non_blocking=True) for result in results]
-        if self.device.type == "cuda":
-            torch.cuda.current_stream(self.device).synchronize()
-        return Estimate(*(copy.numpy() for copy in copies))
+        return [result.index_select(0, cloud.inverse) for result in results]
 
     @torch.no_grad()
     def score_field(self, points: np.ndarray, ids: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """The last round's ensemble score, as a function of (M, 3) positions near the cloud."""
-        cloud, anchors = self._distinct(points, ids), self.network.config.anchors
+        cloud = self._distinct(self._tensor(points, np.float64), self._tensor(ids, np.int64))
         if cloud is None:
             raise InputError(f"a score needs at least {MIN_POINTS} distinct points")
         last = self._rounds(cloud)[2]
-        field, spacing = last.field, last.spacing
+        field, spacing, anchors = last.field, last.spacing, self.network.config.anchors
 
         @torch.no_grad()
         def score(positions: np.ndarray) -> np.ndarray:
@@ -116,12 +123,11 @@ class Engine:
     def _tensor(self, array: np.ndarray, dtype: type) -> Tensor:
         return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(self.device)
 
-    def _distinct(self, points: np.ndarray, ids: np.ndarray) -> _Distinct | None:
+    def _distinct(self, points: Tensor, ids: Tensor) -> _Distinct | None:
         if len(points) < MIN_POINTS:
             return None
-        given = self._tensor(points, np.float64)
-        order = spatial_order(given)
-        ordered, ordered_ids = given.index_select(0, order), self._tensor(ids, np.int64).index_select(0, order)
+        order = spatial_order(points)
+        ordered, ordered_ids = points.index_select(0, order), ids.index_select(0, order)
         rows = torch.arange(len(order), device=self.device)
         inverse = torch.empty_like(order).index_copy_(0, order, rows)
         copies = (self.search(ordered, ordered, 2).distance[:, 1] == 0).nonzero()[:, 0]

@@ -17,10 +17,7 @@ class ArrayInput:
     def __init__(self, points: Any, controls: Controls) -> None:
         self._like = points
         array = as_floats(points)
-        transposed = array.ndim == 2 and 2 <= len(array) <= 9 and array.shape[1] >= 64
-        if transposed or not ((array.ndim == 2 and array.shape[1] >= 3) or (array.ndim == 3 and array.shape[2] == 3)):
-            hint = "; transpose it" if transposed else ""
-            raise InputError(f"points have shape (N, 3), (N, 3 + k) or (H, W, 3), not {array.shape}{hint}")
+        check_shape(array.shape)
         self._table = array.reshape(-1, array.shape[-1])
         self.scene = Scene(
             self._table[:, :3],
@@ -45,6 +42,13 @@ class ArrayInput:
         elif controls.outliers == "remove":
             table = table[~outcome.outliers()]
         return like(table.reshape(*grid, table.shape[1]) if grid else table, self._like)
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    transposed = len(shape) == 2 and 2 <= shape[0] <= 9 and shape[1] >= 64
+    if transposed or not ((len(shape) == 2 and shape[1] >= 3) or (len(shape) == 3 and shape[2] == 3)):
+        hint = "; transpose it" if transposed else ""
+        raise InputError(f"points have shape (N, 3), (N, 3 + k) or (H, W, 3), not {shape}{hint}")
 
 
 def as_floats(values: Any) -> np.ndarray:

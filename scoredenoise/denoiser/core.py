@@ -17,6 +17,7 @@ from .controls import Controls
 from .directions import needs_normals, resolve
 from .inputs import wrap
 from .outcome import Outcome, Result
+from .resident import denoise_resident
 
 CPU_TILE_POINTS = 400_000
 MAX_FIELD_TILES = 4
@@ -62,7 +63,13 @@ class Denoiser:
 
         Row i stays row i. Only the rows of a boolean `mask` are denoised. `controls` are the fields of `Controls`.
         """
-        return self._denoise(points, mask, Controls(**controls), progress)[0]
+        wanted = Controls(**controls)
+        plain = mask is None and wanted == Controls() and isinstance(self.runner, LocalRunner)
+        if plain and isinstance(points, torch.Tensor):
+            result = denoise_resident(self.engine, points, self.tile_points)
+            if result is not None:
+                return result
+        return self._denoise(points, mask, wanted, progress)[0]
 
     def run(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Result:
         """The same, with each row's move, spacing and outlier flag beside the output."""

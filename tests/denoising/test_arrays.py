@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import scoredenoise
+from scoredenoise.engine import Engine
 from scoredenoise.errors import InputError
 
 
@@ -60,6 +61,28 @@ def test_tensors_keep_their_dtype_and_device(fast, make, dtype, device):
     expected = torch.from_numpy(fast(original.double().cpu().numpy()))
     torch.testing.assert_close(result, expected.to(device, dtype if dtype.is_floating_point else torch.float64))
     assert torch.equal(points, original)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("layout", ["grid", "columns"])
+def test_a_tensor_stays_on_its_device_and_gets_what_an_array_does(make, monkeypatch, device, layout):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    frame, denoiser = make.frame().astype("f4"), scoredenoise.Denoiser("fast", device)
+    frame[0, :4] = [[np.nan, 1, 1], [0, 0, 0], [1, -np.inf, 1], [3e38, 3e38, 3e38]]
+    frame[9, 9] = frame[20, 20]
+    given = frame.swapaxes(0, 1) if layout == "grid" else frame.reshape(-1, 3)[:, [0, 1, 2, 0]]
+    expected = denoiser(given)
+    monkeypatch.delattr(Engine, "run")  # the way to NumPy and back
+    result = denoiser(torch.from_numpy(given).to(device))
+    assert result.device.type == device
+    np.testing.assert_array_equal(result.cpu().numpy(), expected, strict=True)
+
+
+def test_a_tensor_with_too_few_points_warns(fast):
+    points = torch.arange(30.0).view(10, 3)
+    with pytest.warns(UserWarning, match="fewer than"):
+        assert torch.equal(fast(points), points)
 
 
 @pytest.mark.parametrize("shape", [(100, 2), (3, 500), (300,), (3, 40, 40), (2, 5, 5, 3)])

@@ -111,15 +111,21 @@ def test_there_are_no_seams(model):
 
 def with_memory_for(limit, monkeypatch):
     denoiser = Denoiser("fast", "cpu")
-    run = denoiser.engine.run
+    run = denoiser.engine.estimate
 
     def limited(points, *arguments, **keywords):
         if len(points) > limit:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return run(points, *arguments, **keywords)
 
-    monkeypatch.setattr(denoiser.engine, "run", limited)
+    monkeypatch.setattr(denoiser.engine, "estimate", limited)
     return denoiser
+
+
+def test_a_tensor_that_runs_out_of_memory_is_tiled(fast, make, monkeypatch):
+    strip = np.vstack([make.sheet(20, seed=seed) + np.array([20 * seed, 0, 0]) for seed in range(30)])
+    result = with_memory_for(9000, monkeypatch)(torch.from_numpy(strip))
+    assert np.mean(np.linalg.norm(result.numpy() - fast(strip), axis=1) < 0.05) >= 0.999
 
 
 def test_running_out_of_memory_shrinks_the_tile(fast, make, monkeypatch):
