@@ -8,13 +8,13 @@ import numpy as np
 from ..errors import InputError
 from ..io.base import blaming
 from ..io.options import ReadOptions
-from ..metrics import SetScores, compare_sets, nearest_squared, surface_squared
+from ..metrics import SetScores, compare_sets
 from ..metrics.clouds import MAX_EMD_POINTS
 from ..progress import Progress, silent
 from ..shapes.mesh import Mesh, bounding_sphere
 from ..shapes.sampling import sample_surface
 from . import files
-from .scores import Scores, score
+from .scores import Scores, score_each
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,11 @@ class Reference:
             mesh = files.mesh_of(cloud)
         return cls(None if mesh else files.points_of(cloud), mesh)
 
-    def errors(self, points: np.ndarray) -> np.ndarray:
-        """Each point's distance (N,) to the mesh, or else to the clean cloud, in file units."""
-        if self.mesh:
-            return np.sqrt(surface_squared(points, self.mesh))
-        assert self.clean is not None
-        return np.sqrt(nearest_squared(points, self.clean))
-
 
 @dataclass(frozen=True)
 class Evaluation:
     points: np.ndarray  # (N, 3), those that were scored
-    errors: np.ndarray  # (N,), see `Reference.errors`
+    errors: np.ndarray  # (N,) distances to the mesh, or else to the clean cloud, in file units
     skipped: int  # rows that are not finite, or are a sensor's misses
     scores: Scores
 
@@ -58,9 +51,8 @@ def evaluate_file(path: Path, reference: Reference, reading: ReadOptions | None 
     """Score a cloud, or a mesh's vertices. It must be in the reference's frame; its order and size are free."""
     cloud = files.read_cloud(path, reading)
     points = files.points_of(cloud)
-    return Evaluation(
-        points, reference.errors(points), len(cloud) - len(points), score(points, reference.clean, reference.mesh)
-    )
+    scores, squared = score_each(points, reference.clean, reference.mesh)
+    return Evaluation(points, np.sqrt(squared), len(cloud) - len(points), scores)
 
 
 @dataclass(frozen=True)

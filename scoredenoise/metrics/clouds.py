@@ -1,5 +1,7 @@
 """Distances between two clouds."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
@@ -23,12 +25,31 @@ def as_points(points: ArrayLike) -> np.ndarray:
 
 def nearest_squared(points: ArrayLike, targets: ArrayLike) -> np.ndarray:
     """The squared distance (N,) from each of `points` to the nearest of `targets`."""
-    return KDTree(distinct(as_points(targets))).query(as_points(points), workers=-1)[0] ** 2
+    tree = _tree(distinct(as_points(targets)), 16)
+    return in_spatial_order(lambda queries: tree.query(queries, workers=-1)[0] ** 2, as_points(points))
+
+
+def in_spatial_order(measure: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
+    """`measure(points)`, (N,), with near points asked for one after another, which keeps a tree in the cache."""
+    order, values = _tree(points, 128).indices, np.empty(len(points))
+    values[order] = measure(points.take(order, axis=0))
+    return values
 
 
 def distinct(points: np.ndarray) -> np.ndarray:
-    """Each row of `points` (N, 3) once. A tree search goes quadratic on many copies of one point."""
-    return np.unique(points.view("V24")).view(np.float64).reshape(-1, 3)
+    """`points` (N, 3) without their repeats. A tree search goes quadratic on many copies of one point."""
+    x, y, z = points.view(np.uint64).T
+    hashes = x
+    for bits in y, z:
+        hashes = (hashes ^ hashes >> 29) * np.uint64(0x9E3779B97F4A7C15) + bits
+    order = hashes.argsort()
+    twins = np.flatnonzero(np.diff(hashes[order]) == 0)
+    repeats = order[twins][(points[order[twins]] == points[order[twins + 1]]).all(axis=1)]
+    return np.delete(points, repeats, axis=0)
+
+
+def _tree(points: np.ndarray, leaf: int) -> KDTree:
+    return KDTree(points, leaf, balanced_tree=False)
 
 
 def chamfer(a: ArrayLike, b: ArrayLike) -> float:

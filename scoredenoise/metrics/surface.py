@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from ..extras import require
 from ..shapes.mesh import Mesh
-from .clouds import as_points, distinct
+from .clouds import as_points, distinct, in_spatial_order
 
 LEAF = 8  # points in a leaf of the ball tree
 
@@ -16,12 +16,13 @@ Vector = tuple[float, float, float]
 
 def surface_squared(points: ArrayLike, mesh: Mesh) -> np.ndarray:
     """The squared distance (N,) from each point to the mesh."""
-    centre = mesh.bounding_sphere[0]
-    # The library misreads an array of one row, so the first row is asked for twice.
-    queries = as_points(points) - centre
-    queries = np.concatenate([queries[:1], queries])
-    distances = require("point_cloud_utils").closest_points_on_mesh(queries, mesh.vertices - centre, mesh.faces)[0]
-    return distances[1:] ** 2
+    centre, closest = mesh.bounding_sphere[0], require("point_cloud_utils").closest_points_on_mesh
+
+    def measure(queries: np.ndarray) -> np.ndarray:
+        # The library misreads an array of one row, so the first row is asked for twice.
+        return closest(np.concatenate([queries[:1], queries]), mesh.vertices - centre, mesh.faces)[0][1:] ** 2
+
+    return in_spatial_order(measure, as_points(points) - centre)
 
 
 def face_squared(points: ArrayLike, mesh: Mesh) -> np.ndarray:

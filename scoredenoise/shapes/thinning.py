@@ -11,9 +11,11 @@ Graph = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def eliminate(points: np.ndarray, count: int) -> np.ndarray:
     """The `count` rows left by removing the most crowded point again and again (Yuksel, 2015)."""
-    order, (starts, neighbours, lengths) = _graph(points, PACKED)
+    order, (starts, neighbours, weights) = _graph(points, PACKED)
     floor = PACKED * 0.65 * (1 - (count / len(points)) ** 1.5)  # the paper's weight limiting
-    weights = 1 - np.maximum(lengths, np.float32(floor)) / np.float32(PACKED)
+    np.maximum(weights, np.float32(floor), out=weights)  # from lengths, in place: there are 120 for each point kept
+    weights /= np.float32(PACKED)
+    np.subtract(1, weights, out=weights)
     for _ in range(3):  # the eighth power
         weights *= weights
     crowding = _crowding_at_removal(starts, neighbours, weights, count)
@@ -58,7 +60,7 @@ def _pairs(points: np.ndarray, keys: np.ndarray, columns: np.ndarray, radius: fl
                 neighbours[used], squares[used] = j, square
                 used += (square < radius * radius) & (j != i)  # no branch to mispredict
         starts[i + 1] = used
-    return starts, neighbours[:used], np.sqrt(squares[:used])
+    return starts, neighbours[:used], np.sqrt(squares[:used], squares[:used])
 
 
 @njit(cache=True, nogil=True)
