@@ -1,10 +1,10 @@
 """Point cloud denoising by gradient ascent on a learned score."""
 
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .errors import ScoreDenoiseError
+from .lazy import exports
 
 if TYPE_CHECKING:
     from .cloud import Cloud
@@ -29,9 +29,4 @@ _HOMES = {
     "read": "io",
     "write": "io",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+__getattr__ = exports(__name__, _HOMES)

@@ -1,21 +1,36 @@
-"""What the converters to text formats share."""
+"""What the writers of text formats share."""
+
+from typing import Generic
 
 import numpy as np
 
 from ..cloud import Cloud
 from .attributes import COLOURS, Fields, full_colour, rescale_colour, select
-from .base import Target, Writer
-from .precision import Precision, Typed, for_text
+from .base import L, Target, Writer
+from .precision import Typed, for_text
 
 _SINGLE_DECIMALS = 9
 
 
-def text_precision(cloud: Cloud, target: Target) -> Precision:
-    """The source's decimals and a few more, or every digit if it was not decimal."""
-    layout = cloud.layout
-    if target.widen or layout is None:
-        return Typed()
-    return for_text(cloud.points, _SINGLE_DECIMALS if layout.single else layout.decimals)
+class LineWriter(Writer):
+    """Writes the source's decimals and a few more, or every digit if it was not decimal."""
+
+    def __init__(self, cloud: Cloud, target: Target) -> None:
+        super().__init__()
+        if target.widen or cloud.layout is None:
+            self.precision = Typed()
+        else:
+            self.precision = for_text(cloud.points, _SINGLE_DECIMALS if cloud.layout.single else cloud.layout.decimals)
+
+
+class LineRewriter(LineWriter, Generic[L]):
+    """One that writes a file back in its own `layout`."""
+
+    keeps_layout = True
+
+    def __init__(self, cloud: Cloud, target: Target, layout: L) -> None:
+        super().__init__(cloud, target)
+        self.layout = layout
 
 
 class EightBitColour:

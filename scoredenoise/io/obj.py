@@ -14,7 +14,7 @@ from .arrays import column_name, ranges
 from .attributes import COLOURS, added_fields, full_colour, portable, select
 from .base import Reader, Target, Writer, only, read_whole, reusable
 from .faces import triangulate
-from .lines import text_precision
+from .lines import LineRewriter, LineWriter
 from .options import ReadOptions
 from .table import PAD, Cells, Syntax, Table, newline_of, parse, read_axes, render, split
 
@@ -100,14 +100,8 @@ def writer(cloud: Cloud, target: Target) -> Writer:
     return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
 
 
-class Rewriter(Writer):
+class Rewriter(LineRewriter[ObjLayout]):
     """The file as it was, with the cloud's values. New normals go at the end, unless it has others."""
-
-    keeps_layout = True
-
-    def __init__(self, cloud: Cloud, target: Target, layout: ObjLayout) -> None:
-        super().__init__()
-        self.layout, self.precision = layout, text_precision(cloud, target)
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         added, newline = added_fields(first), self.layout.newline
@@ -121,14 +115,10 @@ class Rewriter(Writer):
                 file.writelines(block.replace(b"\n", newline) for block in lines)
 
 
-class Converter(Writer):
+class Converter(LineWriter):
     """A new file with colours from 0 to 1, normals and faces."""
 
     holds = ("faces",)
-
-    def __init__(self, cloud: Cloud, target: Target) -> None:
-        super().__init__()
-        self.precision = text_precision(cloud, target)
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         fields = portable(first)

@@ -14,7 +14,7 @@ from .arrays import column_name, ranges
 from .attributes import COLOURS, added_fields, portable, select
 from .base import Reader, Target, Writer, check_count, only, read_whole, reusable
 from .faces import triangulate
-from .lines import EightBitColour, text_precision
+from .lines import EightBitColour, LineRewriter, LineWriter
 from .options import ReadOptions
 from .records import write_counted
 from .table import Cells, Syntax, Table, list_lengths, parse, read_axes, render, split
@@ -82,14 +82,8 @@ def writer(cloud: Cloud, target: Target) -> Writer:
     return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
 
 
-class Rewriter(Writer):
+class Rewriter(LineRewriter[OffLayout]):
     """The file as it was, with the cloud's values. Plain OFF takes normals, and becomes NOFF."""
-
-    keeps_layout = True
-
-    def __init__(self, cloud: Cloud, target: Target, layout: OffLayout) -> None:
-        super().__init__()
-        self.layout, self.precision = layout, text_precision(cloud, target)
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         header, added = self.layout.header, added_fields(first)
@@ -102,14 +96,10 @@ class Rewriter(Writer):
             file.writelines(self.layout.table.rewrite(only(clouds), self.precision, list(normals.values())))
 
 
-class Converter(Writer):
+class Converter(LineWriter):
     """A new file with normals, colours and faces."""
 
     holds = ("faces",)
-
-    def __init__(self, cloud: Cloud, target: Target) -> None:
-        super().__init__()
-        self.precision = text_precision(cloud, target)
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         fields = portable(first)

@@ -1,7 +1,8 @@
 """Multi-view depth diffusion (Wang et al., 2024): generate shapes, or complete one from a single depth image."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..lazy import exports
 
 if TYPE_CHECKING:
     from .completion import complete
@@ -25,9 +26,4 @@ _HOMES = {
     "generate_files": "files",
     "train": "training",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+__getattr__ = exports(__name__, _HOMES)

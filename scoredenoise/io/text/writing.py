@@ -10,7 +10,7 @@ from ...atomic import atomic_path
 from ...cloud import Cloud
 from ..attributes import COLOURS, Fields, added_fields, as_words, flattened, portable, select
 from ..base import Target, Writer, reusable
-from ..lines import EightBitColour, text_precision
+from ..lines import EightBitColour, LineWriter
 from ..precision import INTEGERS, Typed, for_text
 from ..records import AXES, write_counted
 from ..table import Syntax, render, split
@@ -89,13 +89,12 @@ class Rewriter(Writer):
                 file.write(pattern.sub(recounted, text) if len(tally.found) > 1 else text)
 
 
-class Converter(Writer):
+class Converter(LineWriter):
     """A new file with every field. Its header is a comment, except in CSV and TSV."""
 
     def __init__(self, cloud: Cloud, target: Target) -> None:
-        super().__init__()
+        super().__init__(cloud, target)
         self.syntax = Syntax(_DELIMITERS.get(target.format.name))
-        self.precision = text_precision(cloud, target)
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         names = [axis.encode() for axis in AXES] + _names(flattened(portable(first)))
@@ -120,12 +119,8 @@ class Converter(Writer):
         return np.where(risky, np.strings.add(np.array("'", values.dtype.kind), values), values)
 
 
-class PtsConverter(Writer):
+class PtsConverter(LineWriter):
     """A count, then x y z, intensity, and 8-bit colour."""
-
-    def __init__(self, cloud: Cloud, target: Target) -> None:
-        super().__init__()
-        self.precision = text_precision(cloud, target)
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         fields = portable(first)
