@@ -19,7 +19,7 @@ COVERED = (0, 1, 3, 6)
 """Ranks of the neighbours that the covering objective asks each anchor about."""
 JITTER = 0.4
 MEAN_OF = 16
-THICK = 0.13
+THICK = 0.09
 """Unsupervised targets fade when under this share of the neighbours' variance is along their normal."""
 
 
@@ -111,11 +111,11 @@ def covering_error(done: Round, feet: Tensor, normals: Tensor, spacing: Tensor, 
     return ((miss * gather(normals, rows)).sum(1) / spacing).square()
 
 
-def unsupervised_error(done: Round, jitter: Tensor) -> Tensor:
+def unsupervised_error(done: Round, jitter: Tensor, patches: int) -> Tensor:
     """Section C of the supplement: a local score should lead to the mean of the query's nearest noisy points.
 
-    The target keeps only its part along the normal, because the rest gathers points into clumps. It fades where the
-    neighbours already lie flat, because there it would only shrink the shape.
+    The target keeps only its part along the normal, because the rest gathers points into clumps. It fades as the
+    flattest quarter of a patch gets thin: little noise is then left, and it would only shrink curves and thin parts.
     """
     _, positions, scores = _covered(done, jitter)
     rows = search(done.field.anchors, positions, MEAN_OF).rows
@@ -126,5 +126,6 @@ def unsupervised_error(done: Round, jitter: Tensor) -> Tensor:
     shifts = near.mean(1)
     spread = near - shifts[:, None]
     thickness = (spread * normals[:, None]).sum(2).square().sum(1) / spread.square().sum((1, 2))
-    target = (shifts * normals).sum(1) * (thickness / THICK).clamp_max(1)
+    flattest = thickness.view(patches, -1).sort(1).values[:, len(thickness) // patches // 4, None]
+    target = ((shifts * normals).sum(1).view(patches, -1) * (flattest / THICK).clamp_max(1)).flatten()
     return squared(scores - normals * target[:, None], done.spacing)

@@ -81,7 +81,7 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
         supervised_loss, patches=options.batch, objective=recipe.objective
     )
     if options.unsupervised and teacher is None:
-        loss = unsupervised_loss
+        loss = partial(unsupervised_loss, patches=options.batch)
     fast_loss = torch.compile(loss, dynamic=False) if options.compile else loss
     generator = torch.Generator(where).manual_seed(options.seed)
     return fit(

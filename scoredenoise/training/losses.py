@@ -57,6 +57,7 @@ def supervised_loss(network: Network, batch: Batch, patches: int, objective: Obj
     return loss + objective.stray * strays
 
 
-def unsupervised_loss(network: Network, batch: Batch) -> Tensor:
+def unsupervised_loss(network: Network, batch: Batch, patches: int) -> Tensor:
     rounds = network(gather(batch.noisy, batch.order), batch.levels)
-    return torch.stack([objectives.unsupervised_error(done, batch.jitter).mean().log() for done in rounds]).mean()
+    errors = [objectives.unsupervised_error(done, batch.jitter, patches).mean() for done in rounds]
+    return torch.stack(errors).log().mean()

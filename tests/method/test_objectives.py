@@ -64,6 +64,7 @@ def test_covering_error_is_zero_for_the_true_score(grid, gain, expected):
 def test_the_unsupervised_target_points_at_the_middle_of_a_noisy_sheet(grid):
     points = grid.points + noise(3, 400).T * UP
     errors = [
-        objectives.unsupervised_error(round_with_score(points, gain), noise(400, 3)).mean() for gain in (-0.5, 0, 0.5)
+        objectives.unsupervised_error(round_with_score(points, gain), noise(400, 3), 1).mean()
+        for gain in (-0.5, 0, 0.5)
     ]
     assert errors[0] > errors[1] > 2 * errors[2]
