@@ -6,18 +6,14 @@ python benchmarks/scale.py seams [CLOUD...]      # tiled against untiled
 """
 
 import json
-import os
-import resource
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import click
 import laspy
 import numpy as np
 from scipy.spatial import KDTree
+from timing import run_command
 
 import scoredenoise
 
@@ -66,24 +62,6 @@ def compare(source, result):
     return np.median(np.concatenate(errors, axis=1), axis=1)
 
 
-def run_command(arguments, cap_gb):
-    """The command's summary, wall seconds, CPU seconds and peak resident bytes."""
-
-    def cap():
-        if cap_gb:
-            resource.setrlimit(resource.RLIMIT_AS, (int(cap_gb * 1e9),) * 2)
-
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "scoredenoise", "denoise", "--json", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=cap) as process:
-        summary = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException(f"the command ended with status {os.waitstatus_to_exitcode(status)}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return json.loads(summary), time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
-
-
 @click.group(help=__doc__)
 def main():
     pass
@@ -102,11 +80,12 @@ def size(millions, model, cap_gb, folder):
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             path = Path(scratch, "survey.laz")
             write_survey(path, count)
-            summary, wall, cpu, peak = run_command([path, "--model", model], cap_gb)
+            output, wall, cpu, peak = run_command("denoise", path, "--model", model, "--json", cap_gb=cap_gb)
+            summary = json.loads(output)
             before, after = compare(path, summary["output"]) * 1000
         print(
             f"| {count:,} | {summary['tiles']} | {wall:.0f} | {cpu:.0f} | {wall / count * 1e6:.2f} "
-            f"| {cpu / count * 1e6:.2f} | {peak / 1e9:.2f} | {before:.0f} to {after:.0f} |",
+            f"| {cpu / count * 1e6:.2f} | {peak:.2f} | {before:.0f} to {after:.0f} |",
             flush=True,
         )
 

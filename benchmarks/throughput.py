@@ -1,15 +1,12 @@
 """Time both models beside Open3D's Taubin smoother, on the CPU: python benchmarks/throughput.py [CLOUD_FILE ...]"""
 
-import resource
-import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import torch
 from clouds import noisy_torus
+from timing import median_seconds
 
 import scoredenoise
 
@@ -17,14 +14,7 @@ MODELS = "default", "fast"
 
 
 def rates(count, functions, repeats):
-    """Median points a second. The functions take turns, so that a busy moment hits them alike."""
-    times = {name: [] for name in functions}
-    for _ in range(repeats + 1):
-        for name, function in functions.items():
-            start = time.perf_counter()
-            function()
-            times[name].append(time.perf_counter() - start)
-    return {name: count / np.median(taken[1:]) for name, taken in times.items()}
+    return {name: count / seconds for name, seconds in median_seconds(functions, repeats).items()}
 
 
 def beside_taubin(label, points, repeats=5):
@@ -53,22 +43,9 @@ def thread_gain(points):
         print(f"{model}: {threads} threads are {found['all'] / found['one']:.2f} times as fast as one")
 
 
-def cold_commands():
-    with tempfile.TemporaryDirectory() as folder:
-        for count in 1_000, 1_000, 10_000, 50_000, 1_000_000:  # the first may compile
-            path = Path(folder, "cloud.ply")
-            scoredenoise.write(path, noisy_torus(count))
-            command = [sys.executable, "-m", "scoredenoise", "denoise", path, "--overwrite", "--device", "cpu"]
-            start = time.perf_counter()
-            subprocess.run(command, check=True, capture_output=True)
-            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-            print(f"cold command, {count:,} points: {time.perf_counter() - start:.1f} s, peak {peak:.2f} GB")
-
-
 if __name__ == "__main__":
-    cold_commands()
     for count in 1_000, 50_000, 1_000_000:
-        beside_taubin(f"{count:,} points", noisy_torus(count), 1 if count > 1e5 else 5)
+        beside_taubin(f"{count:,} points", noisy_torus(count), 1 if count > 1e5 else 5 if count > 1e4 else 51)
     thread_gain(noisy_torus(50_000))
     for name in sys.argv[1:]:
         points = scoredenoise.read(name).points

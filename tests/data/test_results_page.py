@@ -1,4 +1,4 @@
-import importlib.util
+import importlib
 from pathlib import Path
 
 import pytest
@@ -7,11 +7,10 @@ from click.testing import CliRunner
 pytest.importorskip("point_cloud_utils")
 
 
-def test_a_section_is_redone_and_the_others_stay(tmp_path, save_off, cube):
-    spec = importlib.util.spec_from_file_location("results", Path(__file__).parents[2] / "benchmarks" / "results.py")
-    results = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(results)
-    results.COUNTS = (1000,)
+def test_a_section_is_redone_and_the_others_stay(tmp_path, save_off, cube, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    results = importlib.import_module("results")
+    monkeypatch.setattr("sections.COUNTS", (1000,))
     save_off(tmp_path / "validation" / "cube.off", cube)
     page = tmp_path / "page.md"
     page.write_text("## Sensors\n\nkept\n\n## Clean clouds\n\nstale\n")
