@@ -17,7 +17,6 @@ from scoredenoise.bench.running import NOISY, CellResult, run_cell
 from scoredenoise.progress import Progress
 from scoredenoise.shapes.sampling import sample_surface
 from scoredenoise.shapes.scanner import SENSORS
-from scoredenoise.training.scenes import KINDS
 
 COUNTS = (10_000, 50_000)
 GRID = list(product(COUNTS, (1, 2, 3)))
@@ -29,7 +28,7 @@ VOLUMES = {
     "Gaussian puff": lambda rng: rng.normal(size=(20_000, 3)),
     "clumps": lambda rng: rng.normal(rng.choice(rng.random((100, 3)), 20_000), 0.03),
     "layer, 7 points thick": lambda rng: rng.random((20_000, 3)) * (1, 1, (7**3 / 20_000) ** 0.5),
-    "hedges": lambda rng: np.concatenate([KINDS["garden"][0](0, rng).noisy + 100 * n for n in range(8)]),
+    "layer, 10 thick": lambda rng: rng.random((20_000, 3)) * (1, 1, (10**3 / 20_000) ** 0.5),
 }
 
 
@@ -161,8 +160,7 @@ def volumes(study: Study) -> list[str]:
     ]
     return [
         "Random points that fill a volume should stay. Thickness is the mean, over each point's 24 nearest, of their "
-        "least\ndeviation over their greatest: a sheet has none. The hedges are simulated lidar scans, of a kind that "
-        "training has seen.",
+        "least\ndeviation over their greatest: a sheet has none.",
         _table(["Thickness kept", *clouds], rows),
     ]
 

@@ -53,15 +53,6 @@ def _depth_frame(size: int, rng: Rng) -> Scene:
     return Scene(scan.clean, scan.normals, scan.noisy)
 
 
-def _garden(size: int, rng: Rng) -> Scene:
-    """Dense foliage. Unlike a wall's noise, its depth is lopsided and changes from place to place."""
-    scan = random_scan(rng, "garden")
-    waves = np.sin(scan.clean @ rng.normal(0, log_uniform(rng, 1.5, 6), (3, 8)) + rng.uniform(0, 7, 8)).sum(1) / 2
-    mean, order = log_uniform(rng, 0.03, 0.2) * np.exp(rng.uniform(0.2, 0.6) * waves), rng.uniform(1, 3)
-    deeper = unit(scan.clean - scan.sensor) * rng.gamma(order, mean / order)[:, None]
-    return Scene(scan.clean + deeper, np.zeros_like(deeper), scan.noisy + deeper, strays=False)
-
-
 def _walls(size: int, rng: Rng) -> Scene:
     """One or two flat sheets, a few spacings apart, sampled as a mesh is or on a grid."""
     sheets, side = int(rng.integers(1, 3)), int(np.sqrt(3 * size))
@@ -112,12 +103,11 @@ def _volume(size: int, rng: Rng) -> Scene:
 
 # Each kind of scene's maker and share, and whether it needs the scanner.
 KINDS: dict[str, tuple[Callable[[int, Rng], Scene], float, bool]] = {
-    "shape": (_shape, 0.63, False),
+    "shape": (_shape, 0.655, False),
     "shell": (_shell, 0.05, False),
     "small": (_small_objects, 0.02, False),
-    "scan": (_scan, 0.13, True),
-    "depth": (_depth_frame, 0.055, True),
-    "garden": (_garden, 0.04, True),
+    "scan": (_scan, 0.14, True),
+    "depth": (_depth_frame, 0.06, True),
     "walls": (_walls, 0.02, False),
     "wires": (_wires, 0.015, False),
     "volume": (_volume, 0.04, False),

@@ -6,10 +6,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from ..draws import Rng, chance, log_uniform, pick, rotation
-from ..mesh import Mesh, concatenate
+from ..mesh import Mesh, concatenate, unit
 from ..procedural import random_shape
 from ..procedural.solids import box, rod, to_mesh, union
-from . import plants
 
 FACE_BUDGET = 120_000  # for the copies of procedural shapes in one scene
 
@@ -27,21 +26,10 @@ def street(rng: Rng) -> Mesh:
         tops = np.column_stack([np.arange(-30, 31, 10), np.full(7, side * (half - 1.5)), np.full(7, rng.uniform(2, 7))])
         solids += [rod(top * [1, 1, 0], top, log_uniform(rng, 0.03, 0.3), 14) for top in tops]
         solids += _wires(rng, tops)
-        parts += [plants.crown(rng, top, rng.uniform(0.8, 2.2, 3)) for top in tops if chance(rng, 0.15)]
+        parts += [_foliage(rng, top, rng.uniform(0.8, 2.2, 3)) for top in tops if chance(rng, 0.15)]
     if chance(rng, 0.7):
-        parts.append(plants.roadside(rng, half))
+        parts.append(_plants(rng, half))
     return concatenate(parts + [to_mesh(solid) for solid in solids])
-
-
-def garden(rng: Rng) -> Mesh:
-    """Dense bushes and clipped hedges in a ring round the origin, with no ground."""
-    parts = []
-    for angle in np.arange(6) * np.pi / 3:
-        radii = np.array([log_uniform(rng, 0.6, 1.6), log_uniform(rng, 0.8, 3.5), log_uniform(rng, 0.7, 2)])
-        centre = log_uniform(rng, 4.5, 12), rng.normal(0, 2), 0.7 * radii[2]
-        bush = to_mesh(box(2 * radii, centre)) if chance(rng, 0.3) else plants.thicket(rng, centre, radii)
-        parts.append(bush.transformed(Rotation.from_euler("z", angle).as_matrix()))
-    return concatenate(parts)
 
 
 def room(rng: Rng) -> Mesh:
@@ -116,3 +104,25 @@ def _wires(rng: Rng, tops: np.ndarray) -> list[Manifold]:
     radius = log_uniform(rng, 0.01, 0.05)
     heights = rng.uniform(0.15, 1, rng.integers(4))
     return [rod(tops[0] * [1, 1, height], tops[-1] * [1, 1, height], radius, 8) for height in heights]
+
+
+def _plants(rng: Rng, half_width: float) -> Mesh:
+    """Bushes, hedges and tall trees beside a road."""
+    plants = []
+    for _ in range(rng.integers(4, 24)):
+        radii = log_uniform(rng, 0.5, 3) * rng.uniform(0.7, 1.3, 3)
+        if chance(rng, 0.3):
+            radii = np.append(rng.permutation([rng.uniform(2, 6), rng.uniform(0.5, 1.2)]), rng.uniform(0.8, 2))
+        side = pick(rng, [-1, 1]) * max(radii[1] + 2, half_width * rng.uniform(0.5, 1.1))
+        plants.append(_foliage(rng, [rng.normal(0, 15), side, radii[2] * pick(rng, [0.5, 0.8, 2])], radii))
+    return concatenate(plants)
+
+
+def _foliage(rng: Rng, centre: ArrayLike, radii: np.ndarray) -> Mesh:
+    """Loose leaves that fill an ellipsoid, from so few that most rays pass to so many that none goes deep."""
+    count, size = 4000, np.cbrt(np.prod(radii))
+    leaves = unit(rng.normal(size=(count, 3))) * np.cbrt(rng.random((count, 1)))
+    if chance(rng, 0.5):
+        leaves = rng.choice(leaves[: rng.integers(15, 200)], count) + rng.normal(0, rng.uniform(0.06, 0.2), (count, 3))
+    corners = (centre + leaves * radii)[:, None] + rng.normal(0, size * log_uniform(rng, 0.012, 0.05), (count, 3, 3))
+    return Mesh(corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))

@@ -50,11 +50,6 @@ def _lidar_noise(rng: Rng, spacing: float) -> RangeNoise:
     )
 
 
-def _fine_lidar_noise(rng: Rng, spacing: float) -> RangeNoise:
-    """Far under the depth of foliage, as a real lidar's is."""
-    return replace(_lidar_noise(rng, min(spacing, 0.01)), cap=0.6)
-
-
 def _camera_noise(rng: Rng, spacing: float) -> RangeNoise:
     """Mostly structured light, whose terraces are deeper than its speckle; else time of flight or dense stereo."""
     size = spacing * (log_uniform(rng, 0.02, 0.35) if chance(rng, 0.1) else log_uniform(rng, 0.35, 3.2))
@@ -81,22 +76,14 @@ def _stand(rng: Rng, height: float, pitch: float = 0.0) -> np.ndarray:
     return look_at(eye, eye + np.array([np.cos(heading), np.sin(heading), np.tan(pitch)]), UP + 0.03 * direction(rng))
 
 
-def _turn(rng: Rng) -> Sweep:
+def _spinning(rng: Rng) -> tuple[Sweep, Hits]:
     """One turn of a multi-ring lidar on a car or a robot."""
     rows, along = pick(rng, [32, 64, 64, 128]), np.radians(rng.uniform(0.08, 0.3))
     across = min(along * log_uniform(rng, 2, 10), np.radians(50) / rows)
     elevations = (np.arange(rows) - rows * rng.uniform(0.5, 0.95) + rng.normal(0, 0.12, rows)) * across
     columns = min(RAYS // rows, int(2 * np.pi / along))
-    return sweeps.rings(_stand(rng, rng.uniform(1, 2.2)), elevations, columns, along, rng.random(rows))
-
-
-def _spinning(rng: Rng) -> tuple[Sweep, Hits]:
-    sweep = _turn(rng)
+    sweep = sweeps.rings(_stand(rng, rng.uniform(1, 2.2)), elevations, columns, along, rng.random(rows))
     return _cast(scenes.street(rng), sweep, 100) if chance(rng, 0.8) else _cast(scenes.room(rng), sweep, 30)
-
-
-def _garden(rng: Rng) -> tuple[Sweep, Hits]:
-    return _cast(scenes.garden(rng), _turn(rng), 30)
 
 
 def _mobile(rng: Rng) -> tuple[Sweep, Hits]:
@@ -157,10 +144,9 @@ def _object_count(rng: Rng) -> int:
     return int(log_uniform(rng, LEAST, 50_000))
 
 
-# Each kind's rays, its noise, and its share of the scans that name no kind.
+# Each kind's rays, its noise, and its share of the scans.
 SURVEYS: dict[str, tuple[Callable[[Rng], tuple[Sweep, Hits]], Callable[[Rng, float], RangeNoise], float]] = {
     "spinning": (_spinning, _lidar_noise, 32),
-    "garden": (_garden, _fine_lidar_noise, 0),
     "mobile": (_mobile, _lidar_noise, 12),
     "airborne": (_airborne, _lidar_noise, 12),
     "tripod": (_tripod, _lidar_noise, 8),
