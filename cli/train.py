@@ -25,6 +25,7 @@ POSITIVE = click.FloatRange(min=0, min_open=True)
     help="Meshes, clean clouds, or pairs in clean/ and noisy/.  [default: procedural scenes]",
 )
 @click.option("--init", metavar="NAME_OR_PATH", help="Fine-tune this model.")
+@click.option("--last-round", is_flag=True, help="With --init, train only its last round: faster, and forgets less.")
 @click.option("--unsupervised", is_flag=True, help="--data holds noisy clouds alone.")
 @click.option(
     "--ablation", type=click.Choice(["ascent", "covering", "ensemble"]), help="Leave out a part of the method."

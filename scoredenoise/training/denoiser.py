@@ -40,6 +40,7 @@ class Training:
     data: Path | None = None
     init: str | os.PathLike[str] | None = None
     unsupervised: bool = False
+    last_round: bool = False
     ablation: str | None = None
     scenes: int = 1024
     scans: bool = True
@@ -56,14 +57,19 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
     where, recipe = resolve_device(device), PRESETS[options.preset]
     if options.unsupervised and options.data is None:
         raise InputError("unsupervised training learns from your noisy clouds: name their folder with --data")
+    if options.last_round and options.init is None:
+        raise InputError("--last-round keeps the other rounds of a trained model: name one with --init")
     steps, size = FROM_SCRATCH if options.init is None else FINE_TUNE
     steps, size = options.steps or (0 if options.minutes else steps), options.patch_points or size
     start = None if options.init is None else load_network(options.init)
     if start is not None:
-        recipe = replace(recipe, architecture=start.config, rate=recipe.rate / (400 if options.unsupervised else 20))
+        recipe = replace(recipe, architecture=start.config, rate=recipe.rate / (100 if options.unsupervised else 20))
     if options.ablation:
         recipe = ablate(recipe, options.ablation)
-    schedule = Schedule(steps, options.minutes, options.rate or recipe.rate, weight_decay=0.02)
+    # On its own results, a model's early rounds unlearn how to tell thin walls from heavy noise.
+    partly = options.last_round or (options.unsupervised and start is not None)
+    frozen = len(recipe.architecture.depths) - 1 if partly else 0
+    schedule = Schedule(steps, options.minutes, options.rate or recipe.rate, weight_decay=0 if partly else 0.02)
     network = build_network(recipe.architecture, options.seed).to(where)
     if start is not None:
         network.load_state_dict(start.state_dict())
@@ -78,7 +84,7 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
     training, validation = (Batches(part, options.batch, depth) for part in (patches[held_out:], patches[:held_out]))
 
     loss: Callable[[Network, Batch], Tensor] = partial(
-        supervised_loss, patches=options.batch, objective=recipe.objective
+        supervised_loss, patches=options.batch, objective=recipe.objective, frozen=frozen
     )
     if options.unsupervised and teacher is None:
         loss = partial(unsupervised_loss, patches=options.batch)
@@ -97,6 +103,7 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
             "architecture": asdict(recipe.architecture),
             "objective": asdict(recipe.objective),
             "corpus": corpus.name,
+            "choice of rounds": frozen,
         },
     )
 

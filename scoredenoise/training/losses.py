@@ -15,8 +15,11 @@ FLOOR = 0.008
 """Errors far under this, in squared spacings, are not worth reducing."""
 
 
-def supervised_loss(network: Network, batch: Batch, patches: int, objective: Objective) -> Tensor:
-    """Each term is the log of a patch's mean error, so that all noise levels count alike."""
+def supervised_loss(network: Network, batch: Batch, patches: int, objective: Objective, frozen: int = 0) -> Tensor:
+    """Each term is the log of a patch's mean error, so that all noise levels count alike.
+
+    The first `frozen` rounds get no gradient, and run on the kernels of inference.
+    """
     truth, order = batch.truth, batch.order
     inverse = torch.empty_like(order).scatter(0, order, torch.arange(len(order), device=order.device))
     real, spacing = truth.real.view(patches, -1), truth.spacing
@@ -27,7 +30,11 @@ def supervised_loss(network: Network, batch: Batch, patches: int, objective: Obj
     def term(errors: Tensor, floor: Tensor | float = 0.0) -> Tensor:
         return ((means(errors) + FLOOR + floor).log() * batch.importance).mean()
 
-    rounds = list(network(gather(batch.noisy, order), batch.levels))
+    coming = network(gather(batch.noisy, order), batch.levels)
+    with torch.no_grad():
+        for _ in range(frozen):
+            next(coming)
+    rounds = list(coming)
     result, last = gather(rounds[-1].points, inverse), rounds[-1]
     with torch.no_grad():
         match = objectives.match(result.detach(), truth, objective)

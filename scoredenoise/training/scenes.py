@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from ..shapes.draws import Rng, chance, log_uniform, rotation, weighted
+from ..shapes.draws import Rng, chance, log_uniform, pick, rotation, weighted
 from ..shapes.mesh import Mesh, concatenate, unit
 from ..shapes.procedural import random_shape
 from ..shapes.sampling import sample_surface
@@ -87,14 +87,12 @@ def _wires(size: int, rng: Rng) -> Scene:
 
 
 def _volume(size: int, rng: Rng) -> Scene:
-    """Points that fill a box, a ball, a puff or a thick layer, evenly or in clumps as leaves do. They should stay."""
-    count, form = int(size * log_uniform(rng, 1, 6)), weighted(rng, {"box": 2, "ball": 2, "puff": 2, "layer": 4})
+    """Points that fill a box, a ball or a puff, evenly or in clumps as leaves do. They should stay."""
+    count, form = int(size * log_uniform(rng, 1, 6)), pick(rng, ["box", "ball", "puff"])
     points = rng.normal(0, 0.5, (count, 3)) if form == "puff" else rng.uniform(-1, 1, (count, 3))
     if form == "ball":
         points = unit(rng.normal(size=(count, 3))) * np.cbrt(rng.random((count, 1)))
-    if form == "layer":  # 5 to 14 of its spacings thick
-        points[:, 2] *= np.sqrt(log_uniform(rng, 5, 14) ** 3 / count)
-    elif chance(rng, 0.6):
+    if chance(rng, 0.6):
         clumps = int(count / log_uniform(rng, 4, 300)) + 1
         points = rng.normal(rng.choice(points[:clumps], count), log_uniform(rng, 0.12, 0.9) / np.cbrt(clumps))
     points = points * rng.uniform(0.6, 1, 3) @ rotation(rng)
@@ -103,14 +101,14 @@ def _volume(size: int, rng: Rng) -> Scene:
 
 # Each kind of scene's maker and share, and whether it needs the scanner.
 KINDS: dict[str, tuple[Callable[[int, Rng], Scene], float, bool]] = {
-    "shape": (_shape, 0.655, False),
+    "shape": (_shape, 0.67, False),
     "shell": (_shell, 0.05, False),
     "small": (_small_objects, 0.02, False),
     "scan": (_scan, 0.14, True),
     "depth": (_depth_frame, 0.06, True),
     "walls": (_walls, 0.02, False),
     "wires": (_wires, 0.015, False),
-    "volume": (_volume, 0.04, False),
+    "volume": (_volume, 0.025, False),
 }
 
 

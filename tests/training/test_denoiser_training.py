@@ -53,7 +53,23 @@ def test_an_unsupervised_fine_tune_keeps_what_the_model_knew(tmp_path):
         train(tmp_path, "--init", "fast", "--unsupervised", "--data", tmp_path / "data", "--steps", 10).exit_code == 0
     )
     assert gain(tmp_path) < 0.3
-    assert not torch.equal(load_network(tmp_path / "model.safetensors").start, load_network("fast").start)
+    assert changed_rounds(tmp_path) == {"2"}
+
+
+def changed_rounds(folder):
+    tuned, start = (load_network(model).encoders.state_dict() for model in (folder / "model.safetensors", "fast"))
+    return {name.split(".")[0] for name in start if not torch.equal(tuned[name], start[name])}
+
+
+@pytest.mark.parametrize(("flags", "rounds"), [([], {"0", "1", "2"}), (["--last-round"], {"2"})])
+def test_a_fine_tune_changes_the_rounds_asked_for(tmp_path, flags, rounds):
+    save(tmp_path / "data", "a.npy", sphere(0))
+    assert train(tmp_path, "--init", "fast", "--data", tmp_path / "data", "--steps", 5, *flags).exit_code == 0
+    assert changed_rounds(tmp_path) == rounds
+
+
+def test_the_last_round_alone_needs_a_model(tmp_path):
+    assert "--init" in train(tmp_path, "--last-round").output
 
 
 def test_meshes_and_ablations(tmp_path):
