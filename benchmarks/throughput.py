@@ -45,7 +45,7 @@ def thread_gain(points):
 
 if __name__ == "__main__":
     for count in 1_000, 50_000, 1_000_000:
-        beside_taubin(f"{count:,} points", noisy_torus(count), 1 if count > 1e5 else 5 if count > 1e4 else 51)
+        beside_taubin(f"{count:,} points", noisy_torus(count), 0 if count > 1e5 else 5 if count > 1e4 else 51)
     thread_gain(noisy_torus(50_000))
     for name in sys.argv[1:]:
         points = scoredenoise.read(name).points

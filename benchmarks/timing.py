@@ -44,11 +44,14 @@ def run_command(*arguments, cap_gb=None, until=None):
 
 
 def median_seconds(functions, repeats):
-    """Each function's time, after one call that compiles. They take turns, so that a busy moment hits them alike."""
+    """Each function's time, after a call that compiles, or of that one call if there are no `repeats`.
+
+    The functions take turns, so that a busy moment hits them alike.
+    """
     times = {name: [] for name in functions}
     for _ in range(repeats + 1):
         for name, function in functions.items():
             start = time.perf_counter()
             function()
             times[name].append(time.perf_counter() - start)
-    return {name: np.median(taken[1:]) for name, taken in times.items()}
+    return {name: np.median(taken[1:] or taken) for name, taken in times.items()}

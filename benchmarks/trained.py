@@ -8,7 +8,8 @@ from scoredenoise import Denoiser
 from scoredenoise.atomic import atomic_path
 from scoredenoise.shapes.procedural import random_shape
 from scoredenoise.shapes.sampling import sample_surface
-from scoredenoise.training.denoiser import WEIGHTS, Training, train
+from scoredenoise.training.denoiser import WEIGHTS, train
+from scoredenoise.training.options import Training
 
 ABLATED = Training("fast", minutes=6, scenes=256)
 UNSUPERVISED = Training("fast", steps=4000, unsupervised=True, scenes=192)

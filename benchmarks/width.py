@@ -8,8 +8,8 @@ python benchmarks/width.py --fixed                          # the commands whose
 import multiprocessing
 import os
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import click
@@ -104,13 +104,9 @@ def time_calls(count, meshed, only):
     points, times = scoredenoise.read("cloud.ply").points.astype("f4"), {}
     scoredenoise.write("few.ply", points[:1000])
     for name, (call, most) in calls.items():
-        if count <= most and only in name and count < MILLION:
-            times |= median_seconds({name: lambda call=call: call(points, "cloud.ply")}, 3)
-        elif count <= most and only in name:
+        if count <= most and only in name:
             call(points[:1000], "few.ply")
-            start = time.perf_counter()
-            call(points, "cloud.ply")
-            times[name] = time.perf_counter() - start
+            times |= median_seconds({name: partial(call, points, "cloud.ply")}, 3 if count < MILLION else 0)
     return times
 
 

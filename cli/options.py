@@ -2,6 +2,8 @@
 
 import click
 
+POSITIVE = click.FloatRange(min=0, min_open=True)
+
 model_option = click.option(
     "--model", default="default", metavar="NAME_OR_PATH", help="A shipped model (default, fast) or a weights file."
 )

@@ -5,19 +5,24 @@ from typing import Any
 
 import click
 
-from .options import device_option, seed_option
+from scoredenoise.training.options import FINE_TUNE, FROM_SCRATCH, Training
+
+from .options import POSITIVE, device_option, seed_option
 from .progress import progress_bar
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
-POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 @click.command()
 @click.option(
     "-o", "--output", type=FOLDER, default="runs/denoiser", help="Folder for the weights, checkpoint and log."
 )
-@click.option("--preset", type=click.Choice(["default", "fast"]), default="default", help="The network to train.")
-@click.option("--steps", type=click.IntRange(min=1), help="Length of the run.  [default: 16000, or 200 with --init]")
+@click.option("--preset", type=click.Choice(["default", "fast"]), default=Training.preset, help="The network to train.")
+@click.option(
+    "--steps",
+    type=click.IntRange(min=1),
+    help=f"Length of the run.  [default: {FROM_SCRATCH[0]}, or {FINE_TUNE[0]} with --init]",
+)
 @click.option("--minutes", type=POSITIVE, help="Length of the run in time.")
 @click.option(
     "--data",
@@ -30,12 +35,16 @@ POSITIVE = click.FloatRange(min=0, min_open=True)
 @click.option(
     "--ablation", type=click.Choice(["ascent", "covering", "ensemble"]), help="Leave out a part of the method."
 )
-@click.option("--scenes", type=click.IntRange(min=1), default=1024, help="Scenes to cut patches from, 3 to 5 each.")
+@click.option(
+    "--scenes", type=click.IntRange(min=1), default=Training.scenes, help="Scenes to cut patches from, 3 to 5 each."
+)
 @click.option("--scans/--no-scans", default=None, help="Include simulated scans.  [default: with the scanner extra]")
 @click.option(
-    "--patch-points", type=click.IntRange(256, 65536), help="Points in a patch.  [default: 1024, or 4096 with --init]"
+    "--patch-points",
+    type=click.IntRange(256, 65536),
+    help=f"Points in a patch.  [default: {FROM_SCRATCH[1]}, or {FINE_TUNE[1]} with --init]",
 )
-@click.option("--batch", type=click.IntRange(1, 1024), default=4, help="Patches in a step.")
+@click.option("--batch", type=click.IntRange(1, 1024), default=Training.batch, help="Patches in a step.")
 @click.option("--rate", type=POSITIVE, help="Learning rate.  [default: the preset's, or far less with --init]")
 @click.option("--cache", type=FOLDER, help="Folder for the patches, which runs can share.  [default: in the output]")
 @click.option("--compile", is_flag=True, help="Use torch.compile: faster steps on a GPU, after a slow start.")
@@ -50,7 +59,7 @@ def train(output: Path, device: str | None, scans: bool | None, **options: Any) 
     if scans is None:
         scans = find_spec("embreex") is not None
     with progress_bar() as progress:
-        last = denoiser.train(output, denoiser.Training(scans=scans, **options), device, progress)
+        last = denoiser.train(output, Training(scans=scans, **options), device, progress)
     click.echo(
         f"{last['step']:,} steps in {last['seconds'] / 60:.1f} min, validation loss {last['validation_loss']:.3f}"
     )

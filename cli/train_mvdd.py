@@ -6,10 +6,8 @@ from typing import Any
 
 import click
 
-from .options import device_option, seed_option
+from .options import POSITIVE, device_option, seed_option
 from .progress import progress_bar
-
-POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 @click.command("train-mvdd")

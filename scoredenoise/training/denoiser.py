@@ -1,8 +1,7 @@
 """Training a denoiser, from options to a weights file."""
 
-import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,36 +19,12 @@ from .corpus import Corpus, load_patches
 from .folders import list_examples
 from .loop import Schedule, fit
 from .losses import supervised_loss, unsupervised_loss
+from .options import FINE_TUNE, FROM_SCRATCH, Training
 from .presets import PRESETS, ablate
 
 WEIGHTS = "model.safetensors"
-# Default steps and points in a patch. On small patches, a trained model would unlearn its wide view.
-FROM_SCRATCH = 16_000, 1024
-FINE_TUNE = 200, 4096
 HELD_OUT = 32
 """Patches kept for validation, at most."""
-
-
-@dataclass(frozen=True)
-class Training:
-    """The options of `scoredenoise train`."""
-
-    preset: str = "default"
-    steps: int | None = None
-    minutes: float | None = None
-    data: Path | None = None
-    init: str | os.PathLike[str] | None = None
-    unsupervised: bool = False
-    last_round: bool = False
-    ablation: str | None = None
-    scenes: int = 1024
-    scans: bool = True
-    patch_points: int | None = None
-    batch: int = 4
-    rate: float | None = None
-    seed: int = 0
-    cache: Path | None = None
-    compile: bool = False
 
 
 def train(folder: Path, options: Training, device: str | None = None, progress: Progress = silent) -> dict[str, float]:
