@@ -14,7 +14,7 @@ from ..atomic import atomic_path
 from ..engine import Engine
 from ..errors import InputError
 from ..progress import Progress, silent
-from .folders import Example, read_scene, taught
+from .folders import Example, SceneReader, taught
 from .patches import COLUMNS, cut_patches
 from .scenes import random_scene
 
@@ -81,11 +81,12 @@ def _make_shards(corpus: Corpus, paths: list[Path], progress: Progress) -> None:
 def _make_shard(corpus: Corpus, path: Path) -> None:
     patches, size, first = [], corpus.patch_points, int(path.stem) * SHARD
     teacher = Engine(corpus.teacher, "cpu") if corpus.teacher else None
+    reader = SceneReader(corpus.unsupervised)
     for number in range(first, first + SHARD):
         rng = np.random.default_rng([corpus.seed, number])
         turn, replay = divmod(number, 2 if teacher else 1)
         if corpus.examples and not replay:
-            scene = read_scene(corpus.examples[turn % len(corpus.examples)], size, rng, corpus.unsupervised)
+            scene = reader.scene(corpus.examples[turn % len(corpus.examples)], size, rng)
             scene = taught(scene, teacher, rng) if teacher else scene
         else:
             scene = random_scene(size, rng, corpus.scans)

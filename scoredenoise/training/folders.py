@@ -1,5 +1,6 @@
 """Scenes from a user's folder: meshes, clean clouds, noisy and clean pairs, or noisy clouds alone."""
 
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from ..shapes.mesh import Mesh
 from .patches import Scene
 from .scenes import sampled
 
+SCENE_POINTS = 50_000
+"""A scene from a larger cloud is this many points around a random one."""
 TRUSTED_MOVE = 0.5
 """In spacings. From heavier noise, a result has lost detail, and would teach the model to lose it too."""
 
@@ -49,18 +52,41 @@ def taught(scene: Scene, teacher: Engine, rng: Rng) -> Scene:
     return Scene(found.points, found.normals, None if trusted and chance(rng, 0.5) else scene.noisy)
 
 
-def read_scene(example: Example, size: int, rng: Rng, unsupervised: bool) -> Scene:
+class SceneReader:
+    """Makes one scene after another from a user's files, and holds on to the last few that it read."""
+
+    def __init__(self, unsupervised: bool) -> None:
+        self.unsupervised = unsupervised
+        self._read = lru_cache(4)(partial(_read, unsupervised=unsupervised))
+
+    def scene(self, example: Example, size: int, rng: Rng) -> Scene:
+        found = self._read(example)
+        if isinstance(found, Mesh):
+            return sampled(found, size, rng)
+        clean, noisy = found
+        if len(clean) < size:
+            raise InputError(
+                f"{example[0]} has {len(clean):,} distinct points, and a patch takes {size:,}: lower --patch-points"
+            )
+        if len(clean) > (most := max(SCENE_POINTS, 5 * size)):
+            offsets = clean - rng.choice(clean)
+            rows = np.einsum("ij,ij->i", offsets, offsets).argpartition(most)[:most]
+            clean, noisy = clean[rows], None if noisy is None else noisy[rows]
+        normals = estimate_normals(torch.from_numpy(clean), 10).numpy()
+        return Scene(clean, normals, noisy, strays=not self.unsupervised)
+
+
+def _read(example: Example, unsupervised: bool) -> Mesh | tuple[np.ndarray, np.ndarray | None]:
+    """A mesh; or a cloud's distinct points, and their noisy side if noise is not to be drawn."""
     path, noisy_path = example
     cloud = io.read(noisy_path or path) if unsupervised else io.read(path)
     if noisy_path is None and not unsupervised and cloud.faces is not None and len(cloud.faces):
-        return sampled(Mesh(*io.read_mesh(path)).normalised(), size, rng)
+        return Mesh(*io.read_mesh(path)).normalised()
     clean = cloud.points
     noisy = clean if unsupervised or noisy_path is None else io.read(noisy_path).points
     if len(noisy) != len(clean):
         raise InputError(f"{noisy_path} has {len(noisy):,} points and {path} has {len(clean):,}: pairs go row by row")
     rows = np.flatnonzero(np.isfinite(clean + noisy).all(1) & clean.any(1) & noisy.any(1))
-    rows = rows[np.unique(clean[rows], axis=0, return_index=True)[1]]
-    if len(rows) < size:
-        raise InputError(f"{path} has {len(rows):,} distinct points, and a patch takes {size:,}: lower --patch-points")
-    normals = estimate_normals(torch.from_numpy(clean[rows]), 10).numpy()
-    return Scene(clean[rows], normals, noisy[rows] if unsupervised or noisy_path else None, strays=not unsupervised)
+    rows = rows[np.lexsort(clean[rows].T[::-1])]
+    rows = rows[np.diff(clean[rows], axis=0, prepend=np.inf).any(1)]
+    return clean[rows], noisy[rows] if unsupervised or noisy_path else None

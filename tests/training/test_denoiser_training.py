@@ -6,7 +6,7 @@ from click.testing import CliRunner
 import scoredenoise
 from scoredenoise.cli.main import main
 from scoredenoise.model.files import load_network
-from scoredenoise.training import patches, scenes
+from scoredenoise.training import folders, patches, scenes
 from scoredenoise.training.batches import Batches
 
 SMALL = "--scenes", 16, "--patch-points", 256, "--batch", 2, "--device", "cpu"
@@ -70,6 +70,17 @@ def test_a_fine_tune_changes_the_rounds_asked_for(tmp_path, flags, rounds):
 
 def test_the_last_round_alone_needs_a_model(tmp_path):
     assert "--init" in train(tmp_path, "--last-round").output
+
+
+def test_a_scene_from_a_large_pair_is_a_compact_part_that_stays_paired(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "SCENE_POINTS", 500)
+    twice = np.tile(sphere(0), (2, 1))
+    save(tmp_path / "clean", "a.npy", twice)
+    save(tmp_path / "noisy", "a.npy", 1.01 * twice)
+    scene = folders.SceneReader(False).scene(folders.list_examples(tmp_path)[0], 64, np.random.default_rng(0))
+    assert len(np.unique(scene.clean, axis=0)) == 500
+    np.testing.assert_allclose(scene.noisy, 1.01 * scene.clean)
+    assert np.linalg.norm(scene.clean.mean(0)) == pytest.approx(0.75, abs=0.03)  # the centroid of a quarter of a sphere
 
 
 def test_meshes_and_ablations(tmp_path):
