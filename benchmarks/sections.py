@@ -81,10 +81,7 @@ def gaussian(study: Study) -> list[str]:
 def other(study: Study) -> list[str]:
     rows, wins, name = [], 0, "`default`"
     for noise, published in SUPPLEMENT.items():
-        options = {"metrics": ["cd"], "noisy": False, "progress": study.progress}
-        cells = [Cell(noise, level, count) for count, level in GRID]
-        results = [run_cell(study.punet, cell, {name: study.models[name]}, **options) for cell in cells]
-        ours = _means(results, name, "cd")
+        [[_, *ours]] = _cd_rows(study, study.punet, {name: study.models[name]}, noise)
         wins += sum(float(a) < float(b) for a, b in zip(ours, published.split(), strict=True))
         rows += [[f"{noise}, {name}", *ours], [f"{noise}, published", *published.split()]]
     return [
@@ -173,8 +170,8 @@ def _thickness(points: np.ndarray) -> float:
 
 def unsupervised(study: Study) -> list[str]:
     start = study.models["`default`"]
-    scratch = _gaussian_cd(study, study.punet, {"From scratch": trained.unsupervised(study)})
-    tuned = _gaussian_cd(study, study.validation, {"`default`": start, "Fine-tuned": trained.fine_tuned(study, start)})
+    scratch = _cd_rows(study, study.punet, {"From scratch": trained.unsupervised(study)})
+    tuned = _cd_rows(study, study.validation, {"`default`": start, "Fine-tuned": trained.fine_tuned(study, start)})
     return [
         f"`train --unsupervised` on {trained.NOISY_CLOUDS} procedural clouds with 0.5% to 3% of Gaussian noise. From "
         f"scratch, the `fast` network\ntakes {trained.UNSUPERVISED.steps:,} steps. The fine-tune is of `default`.",
@@ -186,7 +183,7 @@ def unsupervised(study: Study) -> list[str]:
 def ablations(study: Study) -> list[str]:
     names = {part: f"No {part}" if part else "The whole method" for part in TABLE_6}
     runs = {name: trained.ablated(study, part) for part, name in names.items()}
-    ours = _gaussian_cd(study, study.punet, {f"{name}, {steps:,} steps": run for name, (run, steps) in runs.items()})
+    ours = _cd_rows(study, study.punet, {f"{name}, {steps:,} steps": run for name, (run, steps) in runs.items()})
     theirs = [[f"{name}, in the supplement's Table 6", *TABLE_6[part].split()] for part, name in names.items()]
     return [
         f"Each of our rows is the `fast` network after {trained.ABLATED.minutes} minutes of "
@@ -195,9 +192,9 @@ def ablations(study: Study) -> list[str]:
     ]
 
 
-def _gaussian_cd(study: Study, data: Dataset, models: dict[str, Denoiser]) -> list[list[str]]:
+def _cd_rows(study: Study, data: Dataset, models: dict[str, Denoiser], noise: str = "gaussian") -> list[list[str]]:
     options = {"metrics": ["cd"], "noisy": False, "progress": study.progress}
-    results = [run_cell(data, Cell("gaussian", level, count), models, **options) for count, level in GRID]
+    results = [run_cell(data, Cell(noise, level, count), models, **options) for count, level in GRID]
     return [[name, *_means(results, name, "cd")] for name in models]
 
 

@@ -41,8 +41,10 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
         recipe = replace(recipe, architecture=start.config, rate=recipe.rate / (100 if options.unsupervised else 20))
     if options.ablation:
         recipe = ablate(recipe, options.ablation)
+    # Averaging noisy neighbours would undo what a trained model knows, so a fine-tune learns from its results instead.
+    teacher = locate(options.init) if options.unsupervised and options.init is not None else None
     # On its own results, a model's early rounds unlearn how to tell thin walls from heavy noise.
-    partly = options.last_round or (options.unsupervised and start is not None)
+    partly = options.last_round or teacher is not None
     frozen = len(recipe.architecture.depths) - 1 if partly else 0
     schedule = Schedule(steps, options.minutes, options.rate or recipe.rate, weight_decay=0 if partly else 0.02)
     network = build_network(recipe.architecture, options.seed).to(where)
@@ -51,8 +53,6 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
 
     examples = () if options.data is None else tuple(list_examples(options.data))
     scenes = max(options.scenes, 2 * len(examples))
-    # Averaging noisy neighbours would undo what a trained model knows, so a fine-tune learns from its results instead.
-    teacher = locate(options.init) if options.unsupervised and options.init is not None else None
     corpus = Corpus(scenes, size, options.seed, options.scans, examples, options.unsupervised, teacher)
     patches = load_patches(corpus, options.cache or folder / "patches", where, progress)
     held_out, depth = min(HELD_OUT, len(patches) // 8), max(recipe.architecture.depths)
