@@ -29,7 +29,9 @@ def test_without_a_display_it_points_to_the_report(tmp_path, display):
 def display():
     if not (shutil.which("Xvfb") and shutil.which("xdotool") and find_spec("open3d")):
         pytest.skip("needs Xvfb, xdotool and Open3D")
-    with subprocess.Popen(["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24"], stdout=subprocess.PIPE) as server:
+    # Without -noreset, the server restarts after each screenshot, and drops a client that is connecting just then.
+    command = ["Xvfb", "-noreset", "-displayfd", "1", "-screen", "0", "1280x800x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         yield f":{int(server.stdout.readline())}"
         server.terminate()
 
