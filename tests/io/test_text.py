@@ -42,6 +42,9 @@ SAVED = {
     "labels first": lines("P{i},{x},{y},{z},kerb"),
     "spaces and decimal commas": commas(lines("{x} {y} {z}")),
     "comments between": lines("{x} {y} {z}\n# checked\n// twice").rstrip(),
+    "a row of totals": "id,x,y,z\n" + lines("{i},{x},{y},{z}") + "Total,4500000.125,48600000.5,12.25\n",
+    "totals under x": "x;y;z\n" + commas(lines("{x};{y};{z}")) + ";;\nSUMME:;48600000,5;12,25\n",
+    "subtotals": lines("Totem {i},{x},{y},{z}\nSubtotal,{x},{y},{z}") + "Grand Total,,,9\n",
     "empty cells": "x,y,z,a,b\n" + lines("{x},{y},{z},,n/a"),
 }
 

@@ -16,6 +16,17 @@ DELIMITERS = {"semicolon": b";", "tab": b"\t", "comma": b",", "pipe": b"|", "spa
 DECIMALS = {"point": b".", "comma": b","}
 SHEET_ERRORS = [b"#N/A", b"#DIV/0!", b"#VALUE!", b"#REF!", b"#NUM!", b"#NAME?"]
 """Cells that start like a comment and are none."""
+_TOTALS = (
+    "total,totals,subtotal,grand total,sum,average,summe,gesamt,gesamtergebnis,ergebnis,mittelwert,"
+    "somme,total général,moyenne,suma,total general,promedio,totale,totaal,итого,合计,总计,合計"
+)
+TOTALS = frozenset(
+    (spelt + colon).encode()
+    for word in _TOTALS.split(",")
+    for spelt in (word, word.capitalize(), word.title(), word.upper())
+    for colon in ("", ":")
+)
+"""First cells that mark a spreadsheet's row of sums, which is no point."""
 _NUMBER = rb"(?i)[+-]?((\d+%s?\d*|%s\d+)(e[+-]?\d+)?|nan|inf|infinity)"
 _NUMBERS = {mark: re.compile(_NUMBER % ((re.escape(mark),) * 2)) for mark in DECIMALS.values()}
 _JUDGED_LINES = 40
@@ -71,7 +82,7 @@ def sniff(head: bytes, options: ReadOptions) -> Dialect:
         )
     rows = cells_of([lines[index] for index in filled[: _SAMPLE_ROWS + 200]], syntax)
     start = _first_row(rows, width, syntax)
-    sample = [row for row in rows[start:] if len(row) == width and any(row)][:_SAMPLE_ROWS]
+    sample = [row for row in rows[start:] if len(row) == width and any(row) and row[0] not in TOTALS][:_SAMPLE_ROWS]
     if not sample:
         raise InputError(f"found no rows of {width} values in its first {len(rows)} lines")
     return Dialect(syntax, mark + lines[: filled[start]], sample)
@@ -101,7 +112,7 @@ def _count_numbers(row: list[bytes], syntax: Syntax) -> int:
 
 
 def _usual_width(rows: list[list[bytes]], syntax: Syntax) -> int | None:
-    widths = Counter(len(row) for row in rows if _count_numbers(row, syntax) >= 3)
+    widths = Counter(len(row) for row in rows if _count_numbers(row, syntax) >= 3 and row[0] not in TOTALS)
     return widths.most_common(1)[0][0] if widths else None
 
 

@@ -1,4 +1,4 @@
-"""Telling the rows of a text file from its comments, blank lines and counts."""
+"""Telling the rows of a text file from its comments, blank lines, totals and counts."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ..base import check_count
 from ..table import Cells, list_lengths
-from .dialect import SHEET_ERRORS
+from .dialect import SHEET_ERRORS, TOTALS
 
 _DOS_END = 0x1A
 
@@ -27,6 +27,9 @@ def classify(cells: Cells, width: int | None, counted: bool) -> Lines:
     if comment.any():
         comment &= ~np.isin(lines, np.concatenate(list(cells.lines_of(SHEET_ERRORS).values())))
     comment |= (lead == ord("/")) & (cells.data.take(starts + 1, mode="clip") == ord("/"))
+    labelled = np.flatnonzero(lead > ord("9"))
+    labelled = labelled[cells.ends[cells.first[lines[labelled]]] - starts[labelled] <= max(map(len, TOTALS))]
+    comment[labelled] |= np.isin(cells.strings(cells.first[lines[labelled]]), list(TOTALS))
     filled = cells.widths[lines]
     if cells.syntax.delimiter:
         filled = np.add.reduceat(cells.ends > cells.starts, cells.first, dtype=np.int64)[lines]
