@@ -1,4 +1,6 @@
-"""Edge features, weights and neighbour means, each in one pass."""
+"""Edge features, weights and neighbour means."""
+
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,14 +10,14 @@ from torch import Tensor
 
 from ..graph import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph
 from ..neighbours import Neighbours
-from .launch import empty, inline, kernel, launch
-from .simd import ONE, ZERO, clip
+from .launch import empty, inline, kernel, launch, routine, task_rows
+from .simd import LANES, ONE, ZERO, clip, splat, store
 
 
 def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int) -> Graph:
     shape = len(targets), found.rows.shape[1] - skip - 1
     graph = Graph(empty(*shape, dtype=torch.int32), empty(*shape, 4), empty(*shape))
-    launch(_connect, sources, targets, *found, scale, skip, *graph)
+    launch(_connect, task_rows(len(targets), 16, 8), skip, sources, targets, *found, scale, *graph)
     return graph
 
 
@@ -35,33 +37,43 @@ def _neighbour_mean(values: np.ndarray, rows: np.ndarray, means: np.ndarray) -> 
 
 
 @kernel
-def _connect(
-    sources: np.ndarray,
-    targets: np.ndarray,
-    found: np.ndarray,
-    distance: np.ndarray,
-    scale: np.ndarray,
-    skip: int,
-    rows: np.ndarray,
-    edges: np.ndarray,
-    weights: np.ndarray,
-) -> None:
-    for i in prange(len(targets)):
-        inverse, slope, total = ONE / scale[i], f32(FADE) / (distance[i, -1] + f32(1e-30)), f32(WEIGHT_FLOOR)
-        x, y, z = targets[i, 0], targets[i, 1], targets[i, 2]
-        for k in range(rows.shape[1]):
-            j, apart = np.uint32(found[i, k + skip]), distance[i, k + skip]
-            length = _bounded(apart * inverse)
-            shrunk = ONE / np.sqrt(ONE + length * length * f32(SHRINK**-2))
-            edges[i, k, 0] = _bounded(f32(sources[j, 0] - x) * inverse) * shrunk
-            edges[i, k, 1] = _bounded(f32(sources[j, 1] - y) * inverse) * shrunk
-            edges[i, k, 2] = _bounded(f32(sources[j, 2] - z) * inverse) * shrunk
-            weight = _share(f32(FADE) - slope * apart) * _share(f32(2) - f32(2 / CUTOFF) * length)
-            rows[i, k], edges[i, k, 3], weights[i, k] = j, length * shrunk, weight
-            total += weight
-        inverse = ONE / total
-        for k in range(rows.shape[1]):
-            weights[i, k] *= inverse
+def _connect(task: int, skip: int, sources: np.ndarray, *arrays: np.ndarray) -> None:
+    targets, found, distance, scale, rows, edges, weights = arrays
+    for n in prange((len(targets) + task - 1) // task):
+        start: Any = np.int64(n) * task
+        lengths, shrinks, shares = _by_distance(distance[start : start + task], scale[start : start + task])
+        for i in range(start, min(start + task, len(targets))):
+            inverse, total, first = ONE / scale[i], f32(WEIGHT_FLOOR), (i - start) * found.shape[1] + skip
+            x, y, z = targets[i, 0], targets[i, 1], targets[i, 2]
+            for k in range(rows.shape[1]):
+                j, at = np.uint32(found[i, np.uint64(k + skip)]), np.uint64(first + k)
+                shrunk = shrinks[at]
+                edges[i, k, 0] = _bounded(f32(sources[j, 0] - x) * inverse) * shrunk
+                edges[i, k, 1] = _bounded(f32(sources[j, 1] - y) * inverse) * shrunk
+                edges[i, k, 2] = _bounded(f32(sources[j, 2] - z) * inverse) * shrunk
+                rows[i, k], edges[i, k, 3] = j, lengths[at]
+                total += shares[at]
+            inverse = ONE / total
+            for k in range(rows.shape[1]):
+                weights[i, k] = shares[np.uint64(first + k)] * inverse
+
+
+@routine
+def _by_distance(distance: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each edge's shrunk length, shrinking factor and weight. They are flat, so that the loop is vectorised."""
+    apart, size = distance.ravel(), distance.shape[1]
+    inverses, slopes = np.empty(len(apart) + LANES, f32), np.empty(len(apart) + LANES, f32)
+    for i in range(len(scale)):
+        for at in range(i * size, (i + 1) * size, LANES):
+            store(inverses, at, splat(ONE / scale[i]))
+            store(slopes, at, splat(f32(FADE) / (distance[i, -1] + f32(1e-30))))
+    lengths, shrinks, shares = np.empty_like(apart), np.empty_like(apart), np.empty_like(apart)
+    for at in range(len(apart)):
+        length = _bounded(apart[at] * inverses[at])
+        shrunk = ONE / np.sqrt(ONE + length * length * f32(SHRINK**-2))
+        shares[at] = _share(f32(FADE) - slopes[at] * apart[at]) * _share(f32(2) - f32(2 / CUTOFF) * length)
+        lengths[at], shrinks[at] = length * shrunk, shrunk
+    return lengths, shrinks, shares
 
 
 @inline
