@@ -13,9 +13,10 @@ from torch import Tensor
 from .devices import resolve_device
 from .errors import InputError
 from .model.files import load_network
-from .model.levels import hashed_levels
+from .model.levels import even_levels
 from .model.network import Round
 from .model.score import ensemble_score
+from .ops.duplicates import first_copies
 from .ops.graph import smoothed
 from .ops.neighbours import SEARCHES, Neighbours, spatial_order
 from .ops.normals import fit_normals
@@ -70,7 +71,7 @@ class Engine:
     @property
     def reach(self) -> float:
         """How far away, in spacings, a point can still move another by a twentieth of a spacing."""
-        return (12.0, 24.0, 48.0)[max(self.network.config.depths)]
+        return 12 + 4 * float(np.sqrt(np.cumprod(self.network.config.levels)).sum())
 
     def run(self, points: np.ndarray, ids: np.ndarray, normals: bool = False) -> Estimate:
         """Denoise (N, 3) finite points."""
@@ -126,25 +127,20 @@ class Engine:
     def _distinct(self, points: Tensor, ids: Tensor) -> _Distinct | None:
         if len(points) < MIN_POINTS:
             return None
-        order = spatial_order(points)
-        ordered, ordered_ids = points.index_select(0, order), ids.index_select(0, order)
-        rows = torch.arange(len(order), device=self.device)
-        inverse = torch.empty_like(order).index_copy_(0, order, rows)
-        copies = (self.search(ordered, ordered, 2).distance[:, 1] == 0).nonzero()[:, 0]
-        if not len(copies):
-            return _Distinct(ordered, ordered_ids, inverse)
-        first = rows.index_copy(0, copies, copies[_first_copies(ordered[copies], ordered_ids[copies])])
+        first, rows = first_copies(points, ids), torch.arange(len(points), device=self.device)
         kept = (first == rows).nonzero()[:, 0]
         if len(kept) < MIN_POINTS:
             return None
-        kept = kept[spatial_order(ordered[kept])]
+        kept = kept[spatial_order(points if len(kept) == len(points) else points[kept])]
         position = torch.empty_like(rows).index_copy_(0, kept, rows[: len(kept)])
-        return _Distinct(ordered[kept], ordered_ids[kept], position[first[inverse]])
+        return _Distinct(points.index_select(0, kept), ids.index_select(0, kept), position.index_select(0, first))
 
     def _rounds(self, cloud: _Distinct) -> tuple[Tensor, Tensor, Round]:
         """The noisy cloud's spacing, which of its points are isolated, and the last round."""
-        levels = hashed_levels(cloud.points, cloud.ids, max(self.network.config.depths))
-        for index, last in enumerate(self.network(cloud.points, levels, self.search)):
+        config = self.network.config
+        own = self.search(cloud.points, cloud.points, config.neighbours)
+        levels = even_levels(cloud.points, cloud.ids, own, config.levels, self.search)
+        for index, last in enumerate(self.network(cloud.points, levels, self.search, own)):
             if index == 0:
                 spacing, isolated = last.spacing, last.rough_spacing > ISOLATED * last.spacing
         return spacing, isolated, last
@@ -155,12 +151,3 @@ def _restrained(moves: Tensor, spacing: Tensor, own: Neighbours) -> Tensor:
     lengths = moves.float().square().sum(1).sqrt()
     limit = torch.maximum(ALWAYS_ALLOWED * spacing, UNUSUAL * smoothed(lengths, own))
     return moves * (limit / lengths).clamp_max(1)[:, None]
-
-
-def _first_copies(points: Tensor, ids: Tensor) -> Tensor:
-    """For each point, the row of the equal point with the lowest id."""
-    order = ids.argsort()
-    for axis in range(3):
-        order = order[(points[order, axis] + 0.0).argsort(stable=True)]
-    starts = torch.nn.functional.pad((points[order].diff(dim=0) != 0).any(1), (1, 0), value=True)
-    return torch.empty_like(order).index_copy_(0, order, order[starts][starts.cumsum(0) - 1])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 COARSENING = 6
-"""Each level keeps one point in this many."""
+"""In training, each level keeps one point in this many. The scales of the coarse graphs follow from it."""
 
 
 @dataclass(frozen=True)
@@ -20,15 +20,24 @@ class Architecture:
     ascent_steps: int = 2
     step_size: float = 0.8
     step_decay: float = 0.7
+    thinning: tuple[int, ...] = (COARSENING, COARSENING)
+    """In denoising, each level keeps one point in about this many. Sparser levels see further."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "depths", tuple(self.depths))
+        object.__setattr__(self, "thinning", tuple(self.thinning))
         sizes = (
             self.width in range(16, 513, 16),
             0 < self.anchors < self.neighbours <= 32,
             0 < len(self.depths) <= 16 and set(self.depths) <= {0, 1, 2},
             self.coarse_blocks in range(1, 9),
             self.ascent_steps in range(1, 101),
+            len(self.thinning) == 2 and set(self.thinning) <= set(range(2, 32)),
         )
         if not all(sizes):
             raise ValueError(f"not a valid architecture: {self}")
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """The thinning of each level that some round uses."""
+        return self.thinning[: max(self.depths)]

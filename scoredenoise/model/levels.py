@@ -1,11 +1,16 @@
 """Choosing the points of the coarse levels."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
-from ..ops.neighbours import spatial_order
+from ..ops.graph import gather
+from ..ops.neighbours import Neighbours, Search, spatial_order
 from .config import COARSENING
 
+UNTIED = 0.999
+"""Neighbours beyond this share of the last one's distance are tied with it, as on a grid, and none of them counts."""
 LEAST = 3
 """Points that a level keeps even in the smallest cloud."""
 
@@ -20,16 +25,25 @@ def hash_ids(ids: Tensor) -> Tensor:
     return mixed
 
 
-def hashed_levels(points: Tensor, ids: Tensor, depth: int) -> list[Tensor]:
-    """Levels that depend on each point's id alone, and so not on units, origin or tiling."""
-    levels, hashes = [], hash_ids(ids)
-    for level in range(1, depth + 1):
-        rows = (hashes < (1 << 31) // COARSENING**level).nonzero()[:, 0]
-        if len(rows) < LEAST:
-            rows = hashes.topk(LEAST, largest=False).indices
-        rows = rows[spatial_order(points[rows])]
-        levels.append(rows)
-        points, hashes = points[rows], hashes[rows]
+def even_levels(points: Tensor, ids: Tensor, own: Neighbours, thinning: Sequence[int], search: Search) -> list[Tensor]:
+    """Levels without clumps or holes: a point is kept if it has the lowest hash among its `thinning` nearest.
+
+    The hash is of its id, so that depends on neither units, origin nor tiling. `own` is the points' neighbours.
+    """
+    levels: list[Tensor] = []
+    hashes = ids
+    for group in thinning:
+        if levels:
+            points, hashes = points[levels[-1]], hashes[levels[-1]]
+            own = search(points, points, min(group + 1, len(points)))
+        hashes = hash_ids(hashes + len(levels))
+        rows, distance = own.rows[:, : group + 1], own.distance[:, : group + 1]
+        rivals = distance[:, 1:-1] < UNTIED * distance[:, -1:]
+        beaten = (gather(hashes.int(), rows[:, 1:-1]) < hashes.int()[:, None]) & rivals
+        kept = (~beaten.any(1)).nonzero()[:, 0]
+        if len(kept) < LEAST:
+            kept = hashes.topk(LEAST, largest=False).indices
+        levels.append(kept[spatial_order(points[kept])])
     return levels
 
 

@@ -37,15 +37,18 @@ class Network(nn.Module):
         self.scores = nn.ModuleList(ScoreNetwork(config.width) for _ in config.depths)
         self.head, self.head_bias = matrix(config.width, 1, 0.1), nn.Parameter(torch.tensor([-4.0]))
 
-    def forward(self, noisy: Tensor, levels: Sequence[Tensor], search: Search = search) -> Iterator[Round]:
+    def forward(
+        self, noisy: Tensor, levels: Sequence[Tensor], search: Search = search, own: Neighbours | None = None
+    ) -> Iterator[Round]:
         """Denoise (N, 3) distinct points in spatial order. Each of `levels` picks rows of the level before it.
 
-        Gradients flow through the features and the moves, but not through the graph's geometry.
+        `own` spares the first search. Gradients flow through the features and the moves, not the graph's geometry.
         """
         config, points, features = self.config, noisy, self.start.repeat(len(noisy), 1)
         for index, (encoder, score_network) in enumerate(zip(self.encoders, self.scores, strict=True)):
             fixed = points.detach()
-            own = search(fixed, fixed, config.neighbours)
+            if index or own is None:
+                own = search(fixed, fixed, config.neighbours)
             spacing, rough = local_spacing(own)
             if index == 0:
                 first_spacing = spacing

@@ -75,11 +75,14 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
         validate=lambda: _validate(partial(loss, network), validation),
         progress=progress,
         recipe={
-            "architecture": asdict(recipe.architecture),
+            # Training does not use the thinning.
+            "architecture": {name: size for name, size in asdict(recipe.architecture).items() if name != "thinning"},
             "objective": asdict(recipe.objective),
             "corpus": corpus.name,
+            "set of clouds": teacher and replace(corpus, teacher=None).name,
             "choice of rounds": frozen,
         },
+        unchecked=["corpus"] if teacher else [],  # It changes with the teacher, which a new release may have updated.
     )
 
 

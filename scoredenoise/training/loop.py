@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -63,8 +63,11 @@ def fit(
     validate: Callable[[], Mapping[str, float]] = dict,
     progress: Progress = silent,
     recipe: Mapping[str, Any] | None = None,
+    unchecked: Collection[str] = (),
 ) -> dict[str, float]:
     """Minimise `loss()`, resuming from `folder` if it has a checkpoint of the same `recipe`. Returns the last log row.
+
+    The `unchecked` keys of the recipe may differ.
 
     `loss` draws its batch with `generator`. On CUDA it is recorded once and replayed, so it must have fixed shapes
     and never wait for the device. `export` and `validate` see the averaged weights.
@@ -72,7 +75,7 @@ def fit(
     folder.mkdir(parents=True, exist_ok=True)
     stepper = Stepper(model, loss, generator, schedule.weight_decay, schedule.ema)
     identity = json.loads(json.dumps({**(recipe or {}), "ema": schedule.ema}))
-    clock = _resume(folder / CHECKPOINT, stepper, identity)
+    clock = _resume(folder / CHECKPOINT, stepper, identity, unchecked)
     with _tensor_cores(generator.device) if generator.device.type == "cuda" else nullcontext():
         while True:
             row = _train_until_save(stepper, schedule, clock, progress)
@@ -105,11 +108,11 @@ def _train_until_save(stepper: Stepper, schedule: Schedule, clock: Clock, progre
     return asdict(clock) | ({"loss": stepper.loss_sum.item() / steps} if steps else {})
 
 
-def _resume(path: Path, stepper: Stepper, recipe: dict[str, Any]) -> Clock:
+def _resume(path: Path, stepper: Stepper, recipe: dict[str, Any], unchecked: Collection[str]) -> Clock:
     if not path.exists():
         return Clock()
     config, tensors = load_weights(path, "checkpoint")
-    if changed := [key for key in config["recipe"] if config["recipe"][key] != recipe.get(key)]:
+    if changed := [key for key, value in config["recipe"].items() if key not in unchecked and value != recipe.get(key)]:
         raise InputError(f"{path.parent} holds a run with another {', '.join(changed)}: train into a new folder")
     for name, tensor in stepper.state().items():
         tensor.copy_(tensors[name])

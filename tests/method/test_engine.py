@@ -4,7 +4,6 @@ import torch
 
 from scoredenoise.engine import Engine
 from scoredenoise.errors import InputError
-from scoredenoise.model.levels import hashed_levels
 from scoredenoise.ops import backends, neighbours
 
 
@@ -51,13 +50,6 @@ def test_the_result_follows_ids_and_not_rows(sphere):
     np.testing.assert_allclose(
         engine.run(sphere[order], order).points, engine.run(sphere, ids).points[order], atol=1e-4
     )
-
-
-def test_levels_keep_a_sixth_of_any_stride_of_ids():
-    points = torch.rand(36_000, 3, generator=torch.Generator().manual_seed(0))
-    for stride in 1, 64, 640:
-        levels = hashed_levels(points, torch.arange(36_000) * stride + 10**10, 2)
-        assert [len(level) for level in levels] == pytest.approx([6000, 1000], rel=0.1)
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "abacus", "meta"])

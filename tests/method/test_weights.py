@@ -19,6 +19,12 @@ def test_a_network_comes_back_at_half_precision(tmp_path):
     assert torch.equal(state, torch.get_rng_state())
 
 
+def test_a_file_of_release_0_1_keeps_the_levels_that_it_was_trained_on(tmp_path):
+    config = {"width": 16, "neighbours": 20, "depths": [1, 0], "coarse_blocks": 2, "anchors": 4, "ascent_steps": 2}
+    save_weights(tmp_path / "a", "denoiser", config, build_network(SMALL).state_dict())
+    assert load_network(tmp_path / "a").config.thinning == (6, 6)
+
+
 class Payload:
     def __reduce__(self):
         return pytest.fail, ("loading ran code",)
@@ -39,6 +45,7 @@ def not_finite(path):
         (lambda path: save_file({}, path, {"kind": "denoiser", "format_version": "2"}), "version 2 needs a newer"),
         (lambda path: save_weights(path, "denoiser", {}, {"start": torch.zeros(3)}), "do not fit"),
         (lambda path: save_weights(path, "denoiser", {"width": 1 << 20}, {}), "do not fit"),
+        (lambda path: save_weights(path, "denoiser", {"thinning": [0, 6]}, {}), "not a valid architecture"),
         (not_finite, "not finite"),
     ],
 )

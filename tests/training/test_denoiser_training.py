@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,7 @@ from click.testing import CliRunner
 
 import scoredenoise
 from scoredenoise.cli.main import main
-from scoredenoise.model.files import load_network
+from scoredenoise.model.files import load_network, save_network
 from scoredenoise.training import folders, patches, scenes
 from scoredenoise.training.batches import Batches
 
@@ -54,6 +56,21 @@ def test_an_unsupervised_fine_tune_keeps_what_the_model_knew(tmp_path):
     )
     assert gain(tmp_path) < 0.3
     assert changed_rounds(tmp_path) == {"2"}
+
+
+def test_a_fine_tune_goes_on_after_the_model_that_it_started_from_is_updated(tmp_path):
+    save(tmp_path / "data", "a.npy", sphere(0, 0.06))
+    network, start = load_network("fast"), tmp_path / "start.safetensors"
+    for steps, thinning in (1, (6, 6)), (2, (7, 14)):
+        network.config = replace(network.config, thinning=thinning)
+        save_network(start, network)
+        result = train(tmp_path, "--init", start, "--unsupervised", "--data", tmp_path / "data", "--steps", steps)
+        assert result.output.startswith(f"{steps} steps")
+    save(tmp_path / "data", "b.npy", sphere(1, 0.06))
+    assert (
+        "another set of clouds"
+        in train(tmp_path, "--init", start, "--unsupervised", "--data", tmp_path / "data").output
+    )
 
 
 def changed_rounds(folder):
