@@ -3,7 +3,8 @@
 import hashlib
 import os
 from collections.abc import Callable
-from functools import cached_property
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from .devices import resolve_device
 from .errors import InputError
 from .model.files import load_network
 from .model.levels import even_levels
-from .model.network import Round
+from .model.network import Network, Round
 from .model.score import ensemble_score
 from .ops.duplicates import first_copies
 from .ops.graph import smoothed
@@ -62,11 +63,8 @@ class Engine:
         self.search, self.device, self.path = SEARCHES[search], resolve_device(device), locate(model)
         if self.device.type not in ("cpu", "cuda"):
             raise InputError(f"device '{self.device}' is not supported: use cpu or cuda")
-        self.network = load_network(self.path).to(self.device).requires_grad_(False)
-
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+        self.digest = hashlib.sha256(self.path.read_bytes()).hexdigest()
+        self.network = _loaded(self.path, self.digest, torch.empty(0, device=self.device).device)
 
     @property
     def reach(self) -> float:
@@ -144,6 +142,12 @@ class Engine:
             if index == 0:
                 spacing, isolated = last.spacing, last.rough_spacing > ISOLATED * last.spacing
         return spacing, isolated, last
+
+
+@lru_cache(4)
+def _loaded(path: Path, digest: str, device: torch.device) -> Network:
+    """Shared between engines until the file changes, as loading takes longer than a small cloud does."""
+    return load_network(path).to(device).requires_grad_(False)
 
 
 def _restrained(moves: Tensor, spacing: Tensor, own: Neighbours) -> Tensor:

@@ -110,7 +110,7 @@ class Denoiser:
 def denoise(
     points: Any, model: str | os.PathLike[str] = "default", device: str | torch.device | None = None, **controls: Any
 ) -> Any:
-    """Load a model and denoise one cloud. `Denoiser` describes the arguments, and loads once for many clouds."""
+    """Denoise one cloud. `Denoiser` describes the arguments."""
     return Denoiser(model, device)(points, **controls)
 
 

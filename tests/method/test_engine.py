@@ -52,6 +52,12 @@ def test_the_result_follows_ids_and_not_rows(sphere):
     )
 
 
+def test_a_weights_file_that_was_replaced_is_loaded_again(tmp_path):
+    for name, width in ("fast", 32), ("default", 64):
+        (tmp_path / "a").write_bytes(Engine(name).path.read_bytes())
+        assert Engine(tmp_path / "a").network.config.width == width
+
+
 @pytest.mark.parametrize("device", ["cuda:99", "abacus", "meta"])
 def test_a_device_that_cannot_run_is_named(device):
     with pytest.raises(InputError, match=device):
