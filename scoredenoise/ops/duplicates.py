@@ -13,7 +13,7 @@ def first_copies(points: Tensor, ids: Tensor) -> Tensor:
     x, y, z = (points[:, axis] * share for axis, share in enumerate(DIRECTION))
     heights, order = (x + y + z + 0.0).view(torch.int64).sort()
     level = heights.diff() == 0
-    order = order[pad(level, (1, 0)) | pad(level, (0, 1))]
+    order = order[(pad(level, (1, 0)) | pad(level, (0, 1)))[: len(order)]]
     first = torch.arange(len(points), device=points.device)
     if not len(order):
         return first

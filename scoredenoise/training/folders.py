@@ -9,6 +9,7 @@ import torch
 from .. import io
 from ..engine import Engine
 from ..errors import InputError
+from ..ops.duplicates import first_copies
 from ..ops.normals import estimate_normals
 from ..shapes.draws import Rng, chance
 from ..shapes.mesh import Mesh
@@ -81,12 +82,11 @@ def _read(example: Example, unsupervised: bool) -> Mesh | tuple[np.ndarray, np.n
     path, noisy_path = example
     cloud = io.read(noisy_path or path) if unsupervised else io.read(path)
     if noisy_path is None and not unsupervised and cloud.faces is not None and len(cloud.faces):
-        return Mesh(*io.read_mesh(path)).normalised()
+        return Mesh(cloud.points, cloud.faces).normalised()
     clean = cloud.points
     noisy = clean if unsupervised or noisy_path is None else io.read(noisy_path).points
     if len(noisy) != len(clean):
         raise InputError(f"{noisy_path} has {len(noisy):,} points and {path} has {len(clean):,}: pairs go row by row")
     rows = np.flatnonzero(np.isfinite(clean + noisy).all(1) & clean.any(1) & noisy.any(1))
-    rows = rows[np.lexsort(clean[rows].T[::-1])]
-    rows = rows[np.diff(clean[rows], axis=0, prepend=np.inf).any(1)]
+    rows = rows[first_copies(torch.from_numpy(clean[rows]), torch.from_numpy(rows)).numpy() == np.arange(len(rows))]
     return clean[rows], noisy[rows] if unsupervised or noisy_path else None
