@@ -9,6 +9,7 @@ from ..table import Cells, list_lengths
 from .dialect import SHEET_ERRORS, TOTALS
 
 _DOS_END = 0x1A
+_TOTALS = np.array(sorted(TOTALS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +29,9 @@ def classify(cells: Cells, width: int | None, counted: bool) -> Lines:
         comment &= ~np.isin(lines, np.concatenate(list(cells.lines_of(SHEET_ERRORS).values())))
     comment |= (lead == ord("/")) & (cells.data.take(starts + 1, mode="clip") == ord("/"))
     labelled = np.flatnonzero(lead > ord("9"))
-    labelled = labelled[cells.ends[cells.first[lines[labelled]]] - starts[labelled] <= max(map(len, TOTALS))]
-    comment[labelled] |= np.isin(cells.strings(cells.first[lines[labelled]]), list(TOTALS))
+    labelled = labelled[cells.ends[cells.first[lines[labelled]]] - starts[labelled] <= _TOTALS.itemsize]
+    labels = cells.strings(cells.first[lines[labelled]])
+    comment[labelled] |= _TOTALS.take(_TOTALS.searchsorted(labels), mode="clip") == labels  # np.isin would sort them
     filled = cells.widths[lines]
     if cells.syntax.delimiter:
         filled = np.add.reduceat(cells.ends > cells.starts, cells.first, dtype=np.int64)[lines]
