@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..engine import MIN_POINTS, Engine
 from ..errors import InputError
+from ..model.engine import MIN_POINTS, Engine
 from ..progress import Progress, silent
 from ..tiling import MIN_TILE_POINTS, ClusterRunner, LocalRunner, MemoryStore, Runner, Tiler
 from .arrays import as_floats, like

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Estimate
+from ..model.engine import Estimate
 from .controls import Controls
 from .directions import lengths, oriented
 from .scene import Scene

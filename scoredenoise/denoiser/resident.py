@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..engine import Engine
+from ..model.engine import Engine
 from .arrays import check_shape
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from ..engine import Estimate
+from ..model.engine import Estimate
 from .controls import Controls
 from .directions import face_normals, lengths
 from .scene import Scene

@@ -1,1 +1,1 @@
-"""The denoising network. Tensors only."""
+"""The denoising network, and the engine that runs it on one tile."""

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..engine import Engine, Estimate
 from ..errors import InputError, ScoreDenoiseError
 from ..extras import require
+from ..model.engine import Engine, Estimate
 from .local import denoise_tile
 from .tile import Tile
 

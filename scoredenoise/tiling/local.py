@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from ..engine import Engine, Estimate
 from ..errors import ScoreDenoiseError
+from ..model.engine import Engine, Estimate
 from .store import MemoryStore
 from .tile import Tile
 from .tiler import MIN_TILE_POINTS, Tiler

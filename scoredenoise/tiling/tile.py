@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..engine import Estimate
+from ..model.engine import Estimate
 
 
 @dataclass(frozen=True, eq=False)

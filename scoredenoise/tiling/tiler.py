@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from ..engine import Estimate
+from ..model.engine import Estimate
 from ..progress import Progress, silent
 from .margins import POINT, Atlas
 from .partition import partition, route

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from ..model.levels import random_levels
 from ..noise import MODELS
-from ..objectives import Truth
 from ..ops.neighbours import spatial_order
 from ..shapes.draws import Rng, chance, log_uniform, rotation, weighted
 from . import patches as columns
+from .objectives import Truth
 
 NOISE_SHARES = {
     "gaussian": 0.6,

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from ..atomic import atomic_path
-from ..engine import Engine
 from ..errors import InputError
+from ..model.engine import Engine
 from ..progress import Progress, silent
 from .folders import Example, SceneReader, taught
 from .patches import COLUMNS, cut_patches

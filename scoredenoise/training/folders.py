@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from .. import io
-from ..engine import Engine
 from ..errors import InputError
+from ..model.engine import Engine
 from ..ops.duplicates import first_copies
 from ..ops.normals import estimate_normals
 from ..shapes.draws import Rng, chance

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .. import objectives
 from ..model.network import Network
-from ..objectives import Objective, squared
 from ..ops.graph import gather
 from ..ops.neighbours import search
+from . import objectives
 from .batches import Batch
+from .objectives import Objective, squared
 
 FLOOR = 0.008
 """Errors far under this, in squared spacings, are not worth reducing."""

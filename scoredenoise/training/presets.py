@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from ..model.config import Architecture
-from ..objectives import Objective
+from .objectives import Objective
 
 
 @dataclass(frozen=True)

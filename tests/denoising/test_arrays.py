@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import scoredenoise
-from scoredenoise.engine import Engine
 from scoredenoise.errors import InputError
+from scoredenoise.model.engine import Engine
 
 
 def test_the_function_is_the_class_and_repeats_exactly(fast, make):

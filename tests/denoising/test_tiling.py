@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
 from scoredenoise import Denoiser, ScoreDenoiseError
-from scoredenoise.engine import Estimate
+from scoredenoise.model.engine import Estimate
 from scoredenoise.tiling import DiskStore, MemoryStore, Tiler
 from scoredenoise.tiling.cells import cut
 from scoredenoise.tiling.margins import Atlas

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from scoredenoise.engine import Engine
 from scoredenoise.errors import InputError
+from scoredenoise.model.engine import Engine
 from scoredenoise.ops import backends, neighbours
 
 

@@ -3,10 +3,10 @@ import pytest
 import torch
 from scipy.optimize import linear_sum_assignment
 
-from scoredenoise import objectives
 from scoredenoise.model.network import Round
 from scoredenoise.ops.neighbours import search
 from scoredenoise.ops.score import Field
+from scoredenoise.training import objectives
 
 UP = torch.tensor([0.0, 0, 1])
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .model.network import Round
-from .ops.graph import gather
-from .ops.neighbours import search
-from .ops.normals import fit_normals
-from .ops.score import local_scores
+from ..model.network import Round
+from ..ops.graph import gather
+from ..ops.neighbours import search
+from ..ops.normals import fit_normals
+from ..ops.score import local_scores
 
 CANDIDATES = 16
 DISK = 0.8

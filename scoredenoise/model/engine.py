@@ -11,17 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .devices import resolve_device
-from .errors import InputError
-from .model.files import load_network
-from .model.levels import even_levels
-from .model.network import Network, Round
-from .model.score import ensemble_score
-from .ops.duplicates import first_copies
-from .ops.graph import smoothed
-from .ops.neighbours import SEARCHES, Neighbours, spatial_order
-from .ops.normals import fit_normals
-from .weights import locate
+from ..devices import resolve_device
+from ..errors import InputError
+from ..ops.duplicates import first_copies
+from ..ops.graph import smoothed
+from ..ops.neighbours import SEARCHES, Neighbours, spatial_order
+from ..ops.normals import fit_normals
+from ..weights import locate
+from .files import load_network
+from .levels import even_levels
+from .network import Network, Round
+from .score import ensemble_score
 
 MIN_POINTS = 32
 """With fewer distinct points there is no surface to find."""
