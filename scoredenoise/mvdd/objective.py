@@ -29,7 +29,7 @@ class Examples:
     category: Tensor  # (N,)
 
 
-class Objective:
+class DiffusionLoss:
     """Each call is the loss of a new batch."""
 
     def __init__(self, network: UNet, examples: Examples, batch: int, generator: torch.Generator) -> None:

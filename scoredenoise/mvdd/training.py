@@ -15,7 +15,7 @@ from ..progress import Progress, silent
 from ..training.loop import Schedule, fit
 from .config import Config, preset_named
 from .dataset import record_type, rendered
-from .objective import Examples, Objective
+from .objective import DiffusionLoss, Examples
 from .sources import Families, Folder, Source
 from .storage import save_network
 from .unet import UNet
@@ -60,11 +60,11 @@ def train(
     network, generator = new_network(config, run.seed).to(device), torch.Generator(device).manual_seed(run.seed)
     if run.compile:
         network.compile_blocks()
-    held_out = Objective(network, load_examples(records[split:], device), batch, torch.Generator(device))
+    held_out = DiffusionLoss(network, load_examples(records[split:], device), batch, torch.Generator(device))
     with torch.backends.cudnn.flags(enabled=True, benchmark=True):
         return fit(
             network,
-            Objective(network, load_examples(records[:split], device), batch, generator),
+            DiffusionLoss(network, load_examples(records[:split], device), batch, generator),
             folder,
             schedule,
             generator=generator,
@@ -110,7 +110,7 @@ def _cache(folder: Path, recipe: dict) -> Path:
 
 
 @torch.no_grad()
-def _validate(objective: Objective) -> float:
+def _validate(objective: DiffusionLoss) -> float:
     """The loss of the same few batches each time."""
     objective.generator.manual_seed(0)
     with torch.compiler.set_stance("force_eager"):  # or every block would be compiled again, without gradients

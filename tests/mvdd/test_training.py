@@ -10,7 +10,7 @@ from scoredenoise.cli.main import main
 from scoredenoise.errors import InputError
 from scoredenoise.mvdd import config, dataset, training
 from scoredenoise.mvdd.model import Model
-from scoredenoise.mvdd.objective import Examples, Objective
+from scoredenoise.mvdd.objective import DiffusionLoss, Examples
 from scoredenoise.mvdd.sources import Families, Folder
 from scoredenoise.mvdd.training import WEIGHTS, Run, load_examples, new_network, train
 from scoredenoise.shapes.families import random_member
@@ -91,7 +91,7 @@ def test_a_step_never_waits_for_the_device():
     meta = torch.device("meta")
     network = new_network(config.Config(categories=("a",)), 0).to(meta)
     examples = Examples(torch.empty(3, 2, 8, 64, 64).to(meta), torch.empty(3).to(meta), torch.zeros(3).long().to(meta))
-    assert Objective(network, examples, 2, None)().shape == ()
+    assert DiffusionLoss(network, examples, 2, None)().shape == ()
 
 
 def test_the_paper_preset_is_table_1_and_takes_a_step(tmp_path):
@@ -104,7 +104,7 @@ def test_the_paper_preset_is_table_1_and_takes_a_step(tmp_path):
         torch.Generator().manual_seed(0),
     )
     examples = load_examples(dataset.rendered(tmp_path / "maps.npy", Families(), 1, 128, 0, 1), torch.device("cpu"))
-    stepper = Stepper(network, Objective(network, examples, 1, generator), generator, 0, 0)
+    stepper = Stepper(network, DiffusionLoss(network, examples, 1, generator), generator, 0, 0)
     stepper(paper.rate)
     assert 0 < stepper.loss_sum < 10
     assert network.head.weight.any()

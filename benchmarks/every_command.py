@@ -1,8 +1,8 @@
 """Time every command from a cold start, and every API call, on the CPU at several sizes.
 
-python benchmarks/width.py                                  # a torus, at 1K, 50K and 1M points
-python benchmarks/width.py --scan FILE --points 20000000    # a scan, cut down or repeated to that size
-python benchmarks/width.py --fixed                          # the commands whose work has one size
+python benchmarks/every_command.py                                  # a torus, at 1K, 50K and 1M points
+python benchmarks/every_command.py --scan FILE --points 20000000    # a scan, cut down or repeated to that size
+python benchmarks/every_command.py --fixed                          # the commands whose work has one size
 """
 
 import multiprocessing
