@@ -1,25 +1,11 @@
 """The encoder's residual block: an edge convolution and a gated MLP."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
 from . import backends
 from .edge_conv import edge_conv
-from .graph import Graph
-
-EPSILON = 1e-4
-
-
-class BlockWeights(NamedTuple):
-    source: Tensor  # (C, C)
-    target: Tensor  # (C, C)
-    target_bias: Tensor  # (C,)
-    geometry: Tensor  # (8, C)
-    expand: Tensor  # (2C, 2C)
-    expand_bias: Tensor  # (2C,)
-    reduce: Tensor  # (C, C)
+from .structures import EPSILON, BlockWeights, Graph
 
 
 def normalise(features: Tensor) -> Tensor:

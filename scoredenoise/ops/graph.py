@@ -1,27 +1,12 @@
 """The neighbour graph that edge convolutions run on, in units of the local spacing."""
 
 import math
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from . import backends
-from .neighbours import Neighbours
-
-SHRINK = 3.0
-"""Offsets are shrunk smoothly to under this length, in units of the graph's scale."""
-CUTOFF = 12.0
-"""An edge's weight falls to zero between half this length and this length, so that far points have no effect."""
-FADE = 4.0
-"""Weights fall to zero over the last 1 / FADE of the distance to the last neighbour, so that ties do not matter."""
-WEIGHT_FLOOR = 0.5
-
-
-class Graph(NamedTuple):
-    rows: Tensor  # (M, K) int32, into the sources
-    edges: Tensor  # (M, K, 4): the shrunk offset and its length
-    weights: Tensor  # (M, K), which add up to just under 1
+from .structures import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph, Neighbours
 
 
 def gather(values: Tensor, rows: Tensor) -> Tensor:

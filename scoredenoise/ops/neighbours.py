@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,15 +12,9 @@ from . import backends
 from .cpu import order as cpu_order
 from .cpu import search as cpu_search
 from .cpu.simd import TAG_MASK
+from .structures import Neighbours
 
 MAX_POINTS = TAG_MASK
-
-
-class Neighbours(NamedTuple):
-    """Each query's neighbours, nearest first."""
-
-    rows: Tensor  # (M, K) int32
-    distance: Tensor  # (M, K) float32
 
 
 Search = Callable[[Tensor, Tensor, int], Neighbours]

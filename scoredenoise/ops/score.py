@@ -1,21 +1,11 @@
 """Local score functions and their ensemble."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
 from . import backends
 from .graph import gather
-
-
-class Field(NamedTuple):
-    """One local score function an anchor: a two-layer MLP of the offset from it, biased by its code."""
-
-    anchors: Tensor  # (N, 3)
-    codes: Tensor  # (N, H)
-    first: Tensor  # (3, H)
-    second: Tensor  # (4, H): a vector and a confidence
+from .structures import Field
 
 
 def local_scores(field: Field, positions: Tensor, rows: Tensor, spacing: Tensor) -> Tensor:

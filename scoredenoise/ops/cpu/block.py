@@ -7,8 +7,7 @@ from numba import prange
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..block import EPSILON, BlockWeights
-from ..graph import Graph
+from ..structures import EPSILON, BlockWeights, Graph
 from .edge_conv import message
 from .launch import empty, inline, kernel, launch, routine, task_rows
 from .simd import LANES, ZERO, fma, load, maximum, splat, store, total

@@ -8,8 +8,7 @@ from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
 
-from ..graph import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph
-from ..neighbours import Neighbours
+from ..structures import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph, Neighbours
 from .launch import empty, inline, kernel, launch, routine, task_rows
 from .simd import LANES, ONE, ZERO, clip, splat, store
 

@@ -5,7 +5,7 @@ from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
 
-from ..score import Field
+from ..structures import Field
 from .launch import empty, inline, kernel, launch, routine, task_rows
 from .simd import LANES, ZERO, clip, fma, load, maximum, splat, store, total
 

@@ -8,8 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..graph import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph
-from ..neighbours import Neighbours
+from ..structures import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph, Neighbours
 
 BLOCK = 16
 

@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..score import Field
+from ..structures import Field
 from .graph import scaled_offset
 
 BLOCK = 32
