@@ -84,22 +84,22 @@ def denoise(
     with connect(scheduler) as client:
         denoiser = Denoiser(model, device, tile_points=tile_points, client=client, search=search)
         with progress_bar() as progress:
-            for outcome in denoise_files(inputs, denoiser=denoiser, progress=progress, **settings):
-                _print(outcome, as_json)
-                failed |= isinstance(outcome, Failure)
+            for result in denoise_files(inputs, denoiser=denoiser, progress=progress, **settings):
+                _print(result, as_json)
+                failed |= isinstance(result, Failure)
     if failed:
         raise click.exceptions.Exit(1)
 
 
-def _print(outcome: "Summary | Failure", as_json: bool) -> None:
+def _print(result: "Summary | Failure", as_json: bool) -> None:
     from tqdm import tqdm
 
     from scoredenoise.pipeline import Failure
 
     with tqdm.external_write_mode():
-        if isinstance(outcome, Failure):
-            click.echo(f"Error: {outcome.error}", err=True)
+        if isinstance(result, Failure):
+            click.echo(f"Error: {result.error}", err=True)
         if as_json:
-            click.echo(json.dumps(asdict(outcome)))
-        elif not isinstance(outcome, Failure):
-            click.echo(outcome.text())
+            click.echo(json.dumps(asdict(result)))
+        elif not isinstance(result, Failure):
+            click.echo(result.text())

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,14 @@ from .errors import InputError
 
 NORMALS = ("nx", "ny", "nz")
 _NORMAL_SPELLINGS = (NORMALS, ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz"))
+_FARTHEST = float(np.finfo(np.float32).max)
+
+
+def is_point(points: Any) -> Any:
+    """(N,) bool, for an (N, 3) float64 array or tensor: finite in float32, and not a sensor's (0, 0, 0) for a miss."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        size = abs(points[:, 0]) + abs(points[:, 1]) + abs(points[:, 2])
+    return (size > 0) & (size <= _FARTHEST)
 
 
 @dataclass(frozen=True)
@@ -108,9 +116,21 @@ class Cloud:
         """(N,) bool, the LAS flag of points that are not to be processed."""
         return self.fields["withheld"] == 1 if "withheld" in self.fields else None
 
+    def check_projected(self) -> None:
+        """Refuse angles: mixed with heights, they would give a wrong result that looks right."""
+        if len(self) and (crs := self.crs) and crs.geographic:
+            raise InputError(
+                f"x and y are in degrees ({crs.name}) and z is not; project the cloud first, to UTM for example"
+            )
+
+    def check_removable(self) -> None:
+        """Refuse to remove points that something refers to by their number."""
+        if self.faces is not None or (self.layout and self.layout.indexed):
+            raise InputError("points cannot be removed from a file with faces or edges; flag them (--outliers flag)")
+
     def with_points(self, points: ArrayLike) -> "Cloud":
         """The same rows at other (N, 3) positions."""
-        return replace(self, points=np.asarray(points))
+        return replace(self, points=cast(np.ndarray, points))
 
     def with_fields(self, fields: Mapping[str, Any]) -> "Cloud":
         """Add fields at the end, or replace those of the same name."""
@@ -122,8 +142,7 @@ class Cloud:
 
     def without(self, mask: np.ndarray) -> "Cloud":
         """Remove the rows of an (N,) bool mask. A grid keeps its shape, and the cells become NaN."""
-        if self.faces is not None or (self.layout and self.layout.indexed):
-            raise InputError("points cannot be removed from a file with faces or edges; flag them instead")
+        self.check_removable()
         if self.grid:
             return self.with_points(np.where(mask[:, None], np.nan, self.points))
         keep = ~mask

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import io
-from ..cloud import Cloud
+from ..cloud import Cloud, is_point
 from ..errors import InputError
 from ..io.base import blaming
 from ..io.options import ReadOptions
@@ -21,8 +21,8 @@ def read_mesh(path: Path) -> Mesh:
 def read_cloud(path: Path, reading: ReadOptions | None = None) -> Cloud:
     """A cloud in which distances have a meaning."""
     cloud = io.read(path, reading)
-    if cloud.crs and cloud.crs.geographic:
-        raise InputError(f"{path}: x and y are in degrees ({cloud.crs.name}); project it first")
+    with blaming(path):
+        cloud.check_projected()
     if not measured(cloud).any():
         raise InputError(f"{path}: has no valid points")
     return cloud
@@ -33,9 +33,9 @@ def mesh_of(cloud: Cloud) -> Mesh | None:
 
 
 def measured(cloud: Cloud) -> np.ndarray:
-    """Which rows (N,) are points: finite, and not one of several at (0, 0, 0), which sensors write for a miss."""
+    """Which rows (N,) are points. A lone (0, 0, 0) is one too, as a clean shape may pass through the origin."""
     zero = ~cloud.points.any(axis=1)
-    return np.isfinite(cloud.points).all(axis=1) & ~(zero & (zero.sum() > 1))
+    return is_point(cloud.points) | (zero & (zero.sum() == 1))
 
 
 def axis_units(cloud: Cloud) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""Points in, denoised points out. Nothing here touches a file."""
+"""Points in, denoised points out: `run.py` shows the whole way. Nothing here touches a file."""
 
+from .api import Denoiser, denoise
 from .controls import Controls
-from .core import Denoiser, denoise
-from .outcome import Result
+from .moves import Result
 
 __all__ = ["Controls", "Denoiser", "Result", "denoise"]

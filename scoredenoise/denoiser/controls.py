@@ -30,6 +30,8 @@ class Controls:
     """Add the unit normals of the denoised surface, or replace the stored ones."""
     shift_field: bool = False
     """Add the length of each point's move."""
+    not_degrees: bool = False
+    """Take x and y as lengths, although they look like degrees or the CRS says that they are."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.strength <= 1:

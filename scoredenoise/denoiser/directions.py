@@ -1,44 +1,35 @@
 """Which way points may move, and which way normals face."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from ..errors import InputError
 from .controls import Controls
-from .scene import Scene
+from .selection import Selection
 
 _GRID_LINES = 12
-SomeControls = TypeVar("SomeControls", bound=Controls)
 
 
-def resolve(controls: SomeControls, scene: Scene) -> SomeControls:
-    """The controls with `along` settled, once it is clear that the scene allows them."""
-    if controls.outliers == "remove" and scene.faces is not None:
-        raise InputError("points cannot be removed from a file with faces; use --outliers flag")
-    if controls.along == "ray" and controls.sensor is None and scene.viewpoint is None:
+def with_direction(controls: Controls, first: Selection, rays_only: bool) -> Controls:
+    """The controls with `along` settled. `rays_only` is for an output that is a depth image."""
+    if rays_only and (controls.along not in (None, "ray") or controls.sensor is not None):
+        raise InputError("a depth image holds only moves along its own rays; write a cloud, as with -o NAME.ply")
+    along = "ray" if rays_only else controls.along
+    if along == "ray" and first.sensor is None:
         raise InputError("moves along rays need the sensor's position: --sensor X Y Z, or sensor=(x, y, z)")
-    if controls.along is not None:
-        return controls
-    if scene.faces is not None:
-        return replace(controls, along="normal")
-    sensor = scene.viewpoint if controls.sensor is None else np.array(controls.sensor)
-    return replace(controls, along="ray" if sensor is not None and _grid_fits(scene, sensor) else "any")
+    if along is None:
+        along = "normal" if first.faces is not None else "ray" if _grid_fits(first) else "any"
+    return replace(controls, along=along)
 
 
-def needs_normals(controls: Controls) -> bool:
-    """Whether resolved controls use the normals of the denoised surface."""
-    return controls.normals or controls.along != "any"
-
-
-def _grid_fits(scene: Scene, sensor: np.ndarray) -> bool:
+def _grid_fits(chunk: Selection) -> bool:
     """Whether the rays from the sensor turn evenly along the grid's rows or columns, whatever the ranges."""
-    if scene.grid is None:
+    grid = chunk.cloud.grid
+    if grid is None or chunk.sensor is None:
         return False
-    points = scene.points.reshape(*scene.grid, 3)
-    sensors = np.broadcast_to(sensor, scene.points.shape).reshape(points.shape)
-    valid = scene.valid.reshape(scene.grid)
+    points, valid = chunk.cloud.points.reshape(*grid, 3), chunk.valid.reshape(grid)
+    sensors = np.broadcast_to(chunk.sensor, chunk.cloud.points.shape).reshape(points.shape)
     return _turn_evenly(points, sensors, valid) or _turn_evenly(points.swapaxes(0, 1), sensors.swapaxes(0, 1), valid.T)
 
 
@@ -53,14 +44,14 @@ def _turn_evenly(points: np.ndarray, sensors: np.ndarray, valid: np.ndarray) -> 
     return len(unevenness) > 0 and np.mean(unevenness < 0.1) >= 0.95
 
 
-def oriented(normals: np.ndarray, scene: Scene, controls: Controls) -> np.ndarray:
+def oriented(normals: np.ndarray, stored: np.ndarray | None, chunk: Selection, controls: Controls) -> np.ndarray:
     """(M, 3) normals, turned to the side of the first guide that has one. With no guide, they point up."""
-    sensors = scene.sensors(controls)
-    guides = [] if scene.normals is None else [scene.pick(scene.normals)]
-    if scene.faces is not None:
-        guides.append(scene.pick(_vertex_normals(scene.points, scene.faces)))
+    sensors = chunk.sensors()
+    guides = [] if stored is None else [chunk.pick(stored)]
+    if chunk.faces is not None:
+        guides.append(chunk.pick(_vertex_normals(chunk.cloud.points, chunk.faces)))
     if sensors is not None:
-        guides.insert(len(guides) if controls.sensor is None else 0, sensors - scene.isotropic(scene.before))
+        guides.insert(len(guides) if controls.sensor is None else 0, sensors - chunk.isotropic(chunk.before))
     side = normals[:, 2]
     for guide in reversed(guides):
         agreement = np.einsum("ij,ij->i", normals, guide)

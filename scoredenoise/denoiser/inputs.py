@@ -1,37 +1,142 @@
-"""The kinds of input that a denoiser takes."""
+"""Arrays, tensors and Open3D clouds, to a `Cloud` and back."""
 
 import sys
-from typing import Any, Protocol
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from ..cloud import Cloud
+import numpy as np
+import torch
+
+from ..cloud import NORMALS, Cloud
+from ..columns import Array, library, on_host
 from ..errors import InputError
-from .arrays import ArrayInput
-from .clouds import CloudInput, check_projected
+from ..tiling import MemoryStore, Tiler
 from .controls import Controls
-from .open3d_clouds import LegacyInput, TensorInput
-from .outcome import Outcome
-from .scene import Scene
+from .moves import TOO_FEW, Moves
+from .run import Stream
 
 
-class Input(Protocol):
-    """Describes the caller's object, and builds a new one of the same kind."""
+class MemoryStream(Stream[tuple[Any, Moves]]):
+    """A caller's object as one chunk. `restore` makes a new one of its kind, and `stored` gives points its dtype."""
 
-    scene: Scene
+    def __init__(
+        self, cloud: Cloud, restore: Callable[[Cloud], Any], stored: Callable[[np.ndarray], Array] = np.asarray
+    ) -> None:
+        self.first, self.count, self.store = cloud, len(cloud), MemoryStore()
+        self._restore, self._stored = restore, stored
 
-    def output(self, outcome: Outcome) -> Any:
-        """The denoised object."""
+    def round(self, points: np.ndarray) -> np.ndarray:
+        return on_host(self._stored(points)).astype(np.float64, copy=False)
+
+    def write(self, moves: Iterator[Moves], tiler: Tiler) -> tuple[Any, Moves]:
+        [only] = moves
+        if only.skipped:
+            warnings.warn(TOO_FEW, stacklevel=5)
+        return self._restore(only.cloud()), only
 
 
-def wrap(points: Any, controls: Controls) -> Input:
-    """The adapter for this kind of object."""
+class _TensorCloud(Cloud):
+    """A cloud whose columns stay tensors, on their device. Controls need NumPy, so it takes none."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", torch.as_tensor(self.points).double())
+
+
+def as_stream(points: Any, controls: Controls, device: torch.device | None = None) -> MemoryStream:
+    """Any input of the API. A float tensor that is on `device` stays there."""
     if isinstance(points, Cloud):
-        check_projected(points)
-        return CloudInput(points, controls)
-    if controls.classes is not None:
-        raise InputError("only a Cloud has classes; pass a mask")
+        return MemoryStream(points, lambda cloud: cloud)
     if open3d := sys.modules.get("open3d"):
         if isinstance(points, open3d.geometry.PointCloud):
-            return LegacyInput(points, controls)
+            return _from_legacy_open3d(open3d, points, controls)
         if isinstance(points, open3d.t.geometry.PointCloud):
-            return TensorInput(points, controls)
-    return ArrayInput(points, controls)
+            return _from_tensor_open3d(open3d, points, controls)
+    return _from_array(points, torch.is_tensor(points) and points.is_floating_point() and points.device == device)
+
+
+def _from_array(points: Any, stays: bool) -> MemoryStream:
+    """(N, 3), (N, 3 + k) or (H, W, 3). The fields that a run adds become new last columns."""
+    array = points.detach() if stays else as_floats(points)
+    _check_shape(tuple(array.shape))
+    table, grid = array.reshape(-1, array.shape[-1]), (array.shape[0], array.shape[1]) if array.ndim == 3 else None
+
+    def cast(values: Array) -> Array:
+        return values.to(array.dtype) if stays else values.astype(array.dtype, copy=False)
+
+    def restore(cloud: Cloud) -> Array:
+        columns = [cast(values) for values in (cloud.points, *cloud.fields.values())]
+        rows = cast(library(array).column_stack(columns)) if cloud.fields else columns[0]
+        return like(rows.reshape(*grid, rows.shape[1]) if grid else rows, points)
+
+    others = {"others": table[:, 3:]} if table.shape[1] > 3 else {}
+    with np.errstate(invalid="ignore"):  # Signalling NaNs.
+        cloud = (_TensorCloud if stays else Cloud)(table[:, :3], others, grid)
+    return MemoryStream(cloud, restore, lambda moved: like(cast(moved), points))
+
+
+def _from_legacy_open3d(open3d: Any, given: Any, controls: Controls) -> MemoryStream:
+    if controls.shift_field or controls.outliers == "flag":
+        raise InputError("a legacy Open3D cloud cannot hold shifts or flags; Denoiser.run returns them beside it")
+
+    def restore(cloud: Cloud) -> Any:
+        rows = cloud.fields["row"]
+        result = type(given)(given) if len(rows) == len(given.points) else given.select_by_index(rows)
+        result.points = open3d.utility.Vector3dVector(cloud.points)
+        if controls.normals:
+            result.normals = open3d.utility.Vector3dVector(cloud.normals)
+        return result
+
+    return MemoryStream(_numbered(given.points, given.normals if given.has_normals() else None), restore)
+
+
+def _from_tensor_open3d(open3d: Any, given: Any, controls: Controls) -> MemoryStream:
+    points = as_floats(np.empty((0, 3)) if given.is_empty() else given.point.positions.cpu().numpy())
+    normals = given.point.normals.cpu().numpy() if "normals" in given.point else None
+
+    def restore(cloud: Cloud) -> Any:
+        if given.is_empty():
+            return given.clone()
+        result = given.select_by_index(open3d.core.Tensor(cloud.fields["row"], device=given.device))
+        columns = {name: values[:, None] for name, values in cloud.fields.items() if name not in ("row", *NORMALS)}
+        columns["positions"] = cloud.points.astype(points.dtype)
+        if controls.normals:
+            columns["normals"] = np.asarray(cloud.normals, points.dtype)
+        for name, values in columns.items():
+            result.point[name] = open3d.core.Tensor(values, device=given.device)
+        return result
+
+    return MemoryStream(_numbered(points, normals), restore, lambda moved: moved.astype(points.dtype))
+
+
+def _numbered(points: Any, normals: Any) -> Cloud:
+    """A cloud whose field "row" leads the rows that are kept back to their other attributes."""
+    fields = {} if normals is None else dict(zip(NORMALS, np.asarray(normals).T, strict=True))
+    return Cloud(points, {"row": np.arange(len(points)), **fields})
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    transposed = len(shape) == 2 and 2 <= shape[0] <= 9 and shape[1] >= 64
+    if transposed or not ((len(shape) == 2 and shape[1] >= 3) or (len(shape) == 3 and shape[2] == 3)):
+        hint = "; transpose it" if transposed else ""
+        raise InputError(f"points have shape (N, 3), (N, 3 + k) or (H, W, 3), not {shape}{hint}")
+
+
+def as_floats(values: Any) -> np.ndarray:
+    """A NumPy array that may share the input's memory. Integers become float64, and masked entries NaN."""
+    try:
+        array = on_host(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"points are an array of numbers, with rows of one length ({error})") from error
+    if array.dtype.kind not in "fiu":
+        hint = "; denoise_file takes paths" if array.ndim == 0 else ""
+        raise InputError(f"points are real numbers, not {type(values).__name__} of {array.dtype}{hint}")
+    array = array if array.dtype.kind == "f" else array.astype(np.float64)
+    return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
+
+
+def like(array: Array, model: Any) -> Array:
+    """The array as a tensor on the device of `model`, and in its dtype if that is a float, if `model` is a tensor."""
+    if not torch.is_tensor(model):
+        return array
+    return torch.as_tensor(array).to(model.device, model.dtype if model.is_floating_point() else None)

@@ -1,8 +1,9 @@
-"""Running a network on one cloud that fits in memory: duplicates, order, units and strays."""
+"""The model's inputs, options and outputs, and running it on one tile: duplicates, order, units and strays."""
 
 import hashlib
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..columns import Array, each, on_host
 from ..devices import resolve_device
 from ..errors import InputError
 from ..ops.duplicates import first_copies
@@ -32,25 +34,42 @@ UNUSUAL = 3.5
 ALWAYS_ALLOWED = 0.75
 
 
+class Observations(NamedTuple):
+    """What the model is told, one row a point. A column that is None must be so in every chunk of a cloud."""
+
+    points: Array  # (N, 3) float64, finite
+    ids: Array = None  # (N,) int64 ranks in the whole cloud, so that tiles pick the same levels; else the rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """What the model is told about the whole run."""
+
+    normals: bool = False
+
+
 class Estimate(NamedTuple):
-    """One row a point. Lengths are in the points' units."""
+    """What the model finds, one row a point. Lengths are in the points' units."""
 
-    points: np.ndarray  # (N, 3) float64
-    spacing: np.ndarray  # (N,) float32: sqrt(area / n) around the noisy point
-    stray: np.ndarray  # (N,) bool; these have not moved
-    normals: np.ndarray | None = None  # (N, 3) float32, unoriented
+    points: Array  # (N, 3) float64
+    spacing: Array  # (N,) float32: sqrt(area / n) around the noisy point
+    stray: Array  # (N,) bool; these have not moved
+    normals: Array | None = None  # (N, 3) float32, unoriented
 
 
-class _Distinct(NamedTuple):
-    """A cloud as the network takes it."""
-
-    points: Tensor  # (D, 3), distinct and in spatial order
-    ids: Tensor  # (D,)
-    inverse: Tensor  # (N,): where each input row went
+def unmoved(given: Observations, options: ModelOptions, rows: int | None = None) -> Estimate:
+    """The estimate that leaves the points, or their first `rows`, alone. Tiles store every estimate in its types."""
+    points = on_host(given.points[:rows]).astype(np.float64)
+    return Estimate(
+        points=points,
+        spacing=np.zeros(len(points), np.float32),
+        stray=np.zeros(len(points), bool),
+        normals=np.zeros(points.shape, np.float32) if options.normals else None,
+    )
 
 
 class Engine:
-    """A loaded model. `ids` number the points of the whole cloud, so that a tile picks the same coarse levels."""
+    """A loaded model."""
 
     def __init__(
         self,
@@ -71,47 +90,30 @@ class Engine:
         """How far away, in spacings, a point can still move another by a twentieth of a spacing."""
         return 12 + 4 * float(np.sqrt(np.cumprod(self.network.config.levels)).sum())
 
-    def run(self, points: np.ndarray, ids: np.ndarray, normals: bool = False) -> Estimate:
-        """Denoise (N, 3) finite points."""
-        results = self.estimate(self._tensor(points, np.float64), self._tensor(ids, np.int64), normals)
-        if results is None:
-            zeros = np.zeros(len(points), np.float32)
-            unknown = np.zeros((len(points), 3), np.float32) if normals else None
-            return Estimate(points.astype(np.float64), zeros, zeros.astype(bool), unknown)
-        # Copies that do not block go through pinned memory, which is several times faster.
-        copies = [result.to("cpu", non_blocking=True) for result in results]
-        if self.device.type == "cuda":
-            torch.cuda.current_stream(self.device).synchronize()
-        return Estimate(*(copy.numpy() for copy in copies))
+    @torch.no_grad()
+    def run(self, given: Observations, options: ModelOptions) -> Estimate:
+        """Denoise one tile. Points that come as a tensor leave their estimate on the device, unless too few."""
+        distinct = self._distinct(given)
+        if distinct is None:
+            return unmoved(given, options)
+        cloud, inverse = distinct
+        found = each(lambda values: values.index_select(0, inverse), self._estimate(cloud, options))
+        return found if torch.is_tensor(given.points) else self._to_numpy(found)
 
     @torch.no_grad()
-    def estimate(self, points: Tensor, ids: Tensor, normals: bool = False) -> list[Tensor] | None:
-        """The fields of an `Estimate`, from float64 points on the device and left there; None if there are too few."""
-        cloud = self._distinct(points, ids)
-        if cloud is None:
-            return None
-        spacing, isolated, last = self._rounds(cloud)
-        stray = isolated | (self.network.stray_logit(last.features) > 0)
-        moves = (last.points - cloud.points) * ~stray[:, None]
-        results = [cloud.points + _restrained(moves, spacing, last.own), spacing, stray]
-        if normals:
-            results.append(fit_normals(last.points, last.own.rows))
-        return [result.index_select(0, cloud.inverse) for result in results]
-
-    @torch.no_grad()
-    def score_field(self, points: np.ndarray, ids: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def score_field(self, given: Observations) -> Callable[[np.ndarray], np.ndarray]:
         """The last round's ensemble score, as a function of (M, 3) positions near the cloud."""
-        cloud = self._distinct(self._tensor(points, np.float64), self._tensor(ids, np.int64))
-        if cloud is None:
+        distinct = self._distinct(given)
+        if distinct is None:
             raise InputError(f"a score needs at least {MIN_POINTS} distinct points")
-        last = self._rounds(cloud)[2]
+        last = self._rounds(distinct[0])[2]
         field, spacing, anchors = last.field, last.spacing, self.network.config.anchors
 
         @torch.no_grad()
         def score(positions: np.ndarray) -> np.ndarray:
             if not len(positions):
                 return np.empty((0, 3))
-            queries = self._tensor(positions, np.float64)
+            queries = self._tensor(positions).double()
             order = spatial_order(queries)
             found = self.search(field.anchors, queries[order], anchors + 1)
             scores = ensemble_score(field, found, spacing[found.rows[:, 0]], anchors)(queries[order])
@@ -119,21 +121,43 @@ class Engine:
 
         return score
 
-    def _tensor(self, array: np.ndarray, dtype: type) -> Tensor:
-        return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(self.device)
+    def _tensor(self, values: Array) -> Tensor:
+        tensor = values if torch.is_tensor(values) else torch.from_numpy(np.require(values, None, ["C", "W"]))
+        return tensor.to(self.device).contiguous()
 
-    def _distinct(self, points: Tensor, ids: Tensor) -> _Distinct | None:
-        if len(points) < MIN_POINTS:
+    def _to_numpy(self, found: Estimate) -> Estimate:
+        # Copies that do not block go through pinned memory, which is several times faster.
+        copies = each(lambda values: values.to("cpu", non_blocking=True), found)
+        if self.device.type == "cuda":
+            torch.cuda.current_stream(self.device).synchronize()
+        return each(Tensor.numpy, copies)
+
+    def _distinct(self, given: Observations) -> tuple[Observations, Tensor] | None:
+        """The distinct points on the device, in spatial order, and where each row went; None if there are too few."""
+        if len(given.points) < MIN_POINTS:
             return None
-        first, rows = first_copies(points, ids), torch.arange(len(points), device=self.device)
-        kept = (first == rows).nonzero()[:, 0]
+        cloud, rows = each(self._tensor, given), torch.arange(len(given.points), device=self.device)
+        points, ids = cloud.points.double(), rows if cloud.ids is None else cloud.ids
+        kept = ((first := first_copies(points, ids)) == rows).nonzero()[:, 0]
         if len(kept) < MIN_POINTS:
             return None
         kept = kept[spatial_order(points if len(kept) == len(points) else points[kept])]
         position = torch.empty_like(rows).index_copy_(0, kept, rows[: len(kept)])
-        return _Distinct(points.index_select(0, kept), ids.index_select(0, kept), position.index_select(0, first))
+        cloud = each(lambda values: values.index_select(0, kept), cloud._replace(points=points, ids=ids))
+        return cloud, position.index_select(0, first)
 
-    def _rounds(self, cloud: _Distinct) -> tuple[Tensor, Tensor, Round]:
+    def _estimate(self, cloud: Observations, options: ModelOptions) -> Estimate:
+        spacing, isolated, last = self._rounds(cloud)
+        stray = isolated | (self.network.stray_logit(last.features) > 0)
+        moves = (last.points - cloud.points) * ~stray[:, None]
+        return Estimate(
+            points=cloud.points + _restrained(moves, spacing, last.own),
+            spacing=spacing,
+            stray=stray,
+            normals=fit_normals(last.points, last.own.rows) if options.normals else None,
+        )
+
+    def _rounds(self, cloud: Observations) -> tuple[Tensor, Tensor, Round]:
         """The noisy cloud's spacing, which of its points are isolated, and the last round."""
         config = self.network.config
         own = self.search(cloud.points, cloud.points, config.neighbours)

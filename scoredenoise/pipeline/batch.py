@@ -8,7 +8,7 @@ from typing import Any
 from ..denoiser import Denoiser
 from ..errors import InputError, ScoreDenoiseError
 from ..progress import Progress, silent
-from .job import run_job
+from .file_stream import run_task
 from .settings import PathLike, Settings
 from .summary import Summary
 from .tasks import Task, expand
@@ -33,7 +33,7 @@ def denoise_file(
     **settings: Any,
 ) -> Summary:
     """Denoise a file of any size, by default into NAME.denoised.EXT. `settings` are the fields of `Settings`."""
-    return run_job(Task.of(Path(path), output, report), denoiser or Denoiser(), Settings(**settings), progress)
+    return run_task(Task.of(Path(path), output, report), denoiser or Denoiser(), Settings(**settings), progress)
 
 
 def denoise_files(
@@ -59,7 +59,7 @@ def denoise_files(
             for target in task.targets:
                 if (owner := owners.setdefault(target.resolve(), path)) != path:
                     raise InputError(f"{target} is taken by {owner}; give this file a run and an output of its own")
-            yield run_job(task, denoiser, options, _named(progress, path) if several else progress)
+            yield run_task(task, denoiser, options, _named(progress, path) if several else progress)
         except Exception as error:  # Whatever one file does, the others still get their turn.
             yield Failure(str(path), _describe(error, path))
 

@@ -17,8 +17,6 @@ class Settings(Controls):
     """Replace an output or a report that exists."""
     widen: bool = False
     """Store the coordinates more finely than the input does."""
-    not_degrees: bool = False
-    """Take x and y as lengths, although they look like degrees or the CRS says that they are."""
     scratch: PathLike | None = None
     """The folder for a large file's tiles. By default, the output's."""
     reading: ReadOptions = field(default_factory=ReadOptions)

@@ -1,14 +1,24 @@
 """What happened to a file."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..denoiser.outcome import Outcome
-from ..denoiser.steering import differ
+from .. import io
+from ..cloud import Cloud
+from ..denoiser.limits import differ
+from ..denoiser.moves import TOO_FEW, Moves
+from .settings import Settings
 
 _SAMPLE = 200_000
+_OUTLIERS = {
+    "keep": "left in place; --outliers flag or --outliers remove deals with them",
+    "flag": "flagged",
+    "remove": "removed",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,37 +75,69 @@ class Summary:
         return "\n  ".join(lines)
 
 
-class Tally:
+class Totals:
     """Adds up the chunks of a file in bounded memory. Medians are those of an even sample."""
 
     def __init__(self, count: int) -> None:
-        names = ("points", "invalid", "excluded", "outliers", "moved", "rounded_away")
-        self.counts = Counter(dict.fromkeys(names, 0))
-        self.skipped = True
+        self.counts, self.skipped, self.along = Counter[str](), True, "any"
         self._stride = max(1, count // _SAMPLE)
         self._samples: list[np.ndarray] = []
         self._largest = 0.0
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, moves: Moves) -> None:
         """Take in the next chunk."""
-        scene, estimate = outcome.scene, outcome.estimate
-        valid, moved = int(scene.valid.sum()), differ(outcome.after, scene.before)
+        chunk, estimate = moves.chunk, moves.estimate
+        valid, moved = int(chunk.valid.sum()), differ(moves.after, chunk.before)
         self.counts.update(
-            points=len(scene.points),
-            invalid=len(scene.points) - valid,
-            excluded=valid - len(scene.rows),
+            points=len(chunk.cloud),
+            invalid=len(chunk.cloud) - valid,
+            excluded=valid - len(chunk.rows),
             outliers=int(estimate.stray.sum()),
             moved=int(moved.sum()),
-            rounded_away=outcome.rounded_away(),
+            rounded_away=moves.rounded_away(),
         )
-        self.skipped &= outcome.skipped
-        self._largest = max(self._largest, float(outcome.distances.max(initial=0)))
+        self.skipped, self.along = self.skipped and moves.skipped, str(moves.controls.along)
+        self._largest = max(self._largest, float(moves.distances.max(initial=0)))
         rows = np.flatnonzero(~estimate.stray)[:: self._stride]
-        self._samples.append(np.column_stack([estimate.spacing[rows], outcome.distances[rows]]))
+        self._samples.append(np.column_stack([estimate.spacing[rows], moves.distances[rows]]))
 
-    def lengths(self) -> dict[str, float | None]:
-        """The summary's three lengths."""
+    def figures(self) -> dict[str, Any]:
+        """The fields of the summary that come from the moves."""
         names, sample = ("spacing", "typical_move", "largest_move"), np.concatenate(self._samples)
-        if self.skipped or not len(sample):
-            return dict.fromkeys(names)
-        return dict(zip(names, [*np.median(sample, axis=0).tolist(), self._largest], strict=True))
+        lengths = (
+            [None] * 3 if self.skipped or not len(sample) else [*np.median(sample, axis=0).tolist(), self._largest]
+        )
+        return {"along": self.along, **self.counts, **dict(zip(names, lengths, strict=True))}
+
+
+def notes(totals: Totals, first: Cloud, output: io.Output, written: io.Written, settings: Settings) -> Iterator[str]:
+    """One sentence for each thing that applies."""
+    counts = totals.counts
+    if totals.skipped:
+        yield f"Warning: {TOO_FEW}."
+    if counts["invalid"]:
+        yield f"Rows with no point (NaN, infinite or 0, 0, 0): {counts['invalid']:,}."
+    if counts["excluded"]:
+        which = "vegetation, wires, noise or withheld" if settings.classes is None else "other classes or withheld"
+        yield f"Points left alone as {which}: {counts['excluded']:,}. --classes chooses them."
+    if counts["outliers"]:
+        yield f"Stray points: {counts['outliers']:,}, {_OUTLIERS[settings.outliers]}."
+    if counts["rounded_away"] > counts["moved"] / 1000:
+        remedy = "--widen stores finer coordinates" if output.widens else "-o NAME.ply --widen stores finer coordinates"
+        yield f"Moves rounded away by {output.precision}: {counts['rounded_away']:,}. {remedy}."
+    yield from _about_normals(first, settings, totals.along)
+    if written.dropped:
+        yield f"Dropped, as {output.format.name} cannot hold them: {', '.join(written.dropped)}."
+    if settings.shift_field and "shift" in first.fields:
+        yield "The input's field 'shift' was replaced."
+    yield from (f"{note[0].upper()}{note[1:].rstrip('.')}." for note in written.notes)
+
+
+def _about_normals(first: Cloud, settings: Settings, along: str) -> Iterator[str]:
+    if first.normal_names and not settings.normals:
+        yield "The stored normals were kept, and describe the noisy surface; --normals recomputes them."
+    guides = (first.normal_names, first.faces, first.viewpoint, settings.sensor)
+    if settings.normals and all(guide is None for guide in guides):
+        yield "The normals point up, as nothing says which side is outside; --sensor X Y Z turns them that way."
+    if settings.sensor is not None and along != "ray" and not settings.normals:
+        yield "--sensor had no effect; add --along ray or --normals."

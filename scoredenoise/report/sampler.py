@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..cloud import is_point
 from .patches import Patches
 
 
@@ -20,7 +21,7 @@ class Sampler:
     def add(self, before: np.ndarray, after: np.ndarray) -> None:
         """Take in (M, 3) rows. Those that are not finite, or at (0, 0, 0), are nobody's points."""
         rows = np.hstack([before, after], dtype=np.float64)
-        rows = rows[np.isfinite(rows).all(axis=1) & rows[:, :3].any(axis=1)]
+        rows = rows[is_point(rows[:, :3]) & np.isfinite(rows[:, 3:]).all(axis=1)]
         lengths = moves(rows)
         self.count += len(rows)
         self.moved += int(np.count_nonzero(lengths))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..cloud import Cloud
+from ..cloud import Cloud, is_point
 from ..errors import InputError, ScoreDenoiseError
 from ..extras import require
 from ..io.attributes import COLOURS, full_colour, portable, select
@@ -71,20 +71,16 @@ def show(clouds: Mapping[str, Cloud], shown: Callable[[str], None] = lambda name
         window.destroy_window()
 
 
-def _valid(cloud: Cloud) -> np.ndarray:
-    return np.isfinite(cloud.points).all(axis=1) & cloud.points.any(axis=1)
-
-
 def _centre(name: str, cloud: Cloud) -> np.ndarray:
     """The point to draw around, as the window's float32 would round map coordinates."""
-    if not _valid(cloud).any():
+    if not is_point(cloud.points).any():
         raise InputError(f"{name}: there are no points to show")
-    return np.median(cloud.points[_valid(cloud)], axis=0)
+    return np.median(cloud.points[is_point(cloud.points)], axis=0)
 
 
 def _geometry(open3d: Any, cloud: Cloud, origin: np.ndarray) -> Any:
     """The cloud in its colours, shaded by normals from its own positions, since stored ones hide the noise."""
-    valid, vectors = _valid(cloud), open3d.utility.Vector3dVector
+    valid, vectors = is_point(cloud.points), open3d.utility.Vector3dVector
     geometry = open3d.geometry.PointCloud(vectors(cloud.points[valid] - origin))
     geometry.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(12))
     shade = 0.25 + 0.75 * np.abs(np.asarray(geometry.normals).reshape(-1, 3) @ [[0.36], [0.48], [0.8]])

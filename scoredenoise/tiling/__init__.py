@@ -3,8 +3,7 @@
 from .cluster import ClusterRunner, connect
 from .local import LocalRunner
 from .store import DiskStore, MemoryStore, Store, scratch_store
-from .tile import Runner
-from .tiler import MIN_TILE_POINTS, Tiler
+from .tiler import MIN_TILE_POINTS, Runner, Tiler
 
 __all__ = [
     "MIN_TILE_POINTS",

@@ -12,9 +12,9 @@ from typing import Any
 from .. import __version__
 from ..errors import InputError, ScoreDenoiseError
 from ..extras import require
-from ..model.engine import Engine, Estimate
-from .local import denoise_tile
-from .tile import Tile
+from ..model.engine import Engine, Estimate, ModelOptions
+from .local import LocalRunner
+from .margins import Tile
 
 TILES_A_WORKER = 2
 """One being denoised, and one on its way."""
@@ -28,7 +28,7 @@ class ClusterRunner:
         self._settings = (__version__, device, search)
         self.reach, self.place = engine.reach, "a Dask cluster"
 
-    def run(self, tiles: Iterable[Tile], normals: bool) -> Iterator[tuple[int, Estimate]]:
+    def run(self, tiles: Iterable[Tile], options: ModelOptions) -> Iterator[tuple[int, Estimate]]:
         distributed = require("distributed", "dask")
         tiles, flying = iter(tiles), dict[Any, int]()
         try:
@@ -36,7 +36,7 @@ class ClusterRunner:
             while True:
                 room = TILES_A_WORKER * max(1, len(self._client.nthreads())) - len(flying)
                 for tile in islice(tiles, max(room, 0)):
-                    flying[self._submit(_denoise_on_worker, weights, *self._settings, tile, normals)] = tile.number
+                    flying[self._submit(_denoise_on_worker, weights, *self._settings, tile, options)] = tile.number
                 if not flying:
                     return
                 future = next(distributed.as_completed(flying, loop=self._client.loop))
@@ -73,11 +73,11 @@ def connect(address: str | None) -> Iterator[Any]:
 
 
 def _denoise_on_worker(
-    weights: bytes, version: str, device: str | None, search: str, tile: Tile, normals: bool
+    weights: bytes, version: str, device: str | None, search: str, tile: Tile, options: ModelOptions
 ) -> Estimate:
     if version != __version__:
         raise InputError(f"a worker has scoredenoise {__version__}, and the client has {version}")
-    return denoise_tile(_engine(weights, device, search), tile, normals)
+    return LocalRunner(_engine(weights, device, search)).denoise(tile, options)
 
 
 @lru_cache(maxsize=2)

@@ -1,66 +1,77 @@
 """Tiles on a store, and the margin that each takes from the others."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import torch
 
+from ..columns import ROW, record_type, unpack
 from ..io.arrays import ranges
 from ..ops.neighbours import nearest
 from .cells import BOX, CELL, cut
 from .store import Store
-from .tile import Tile
 
-POINT = np.dtype([("id", "i8"), ("xyz", "f8", 3)])
 _OUTLINE = np.dtype([("number", "i8"), *BOX])
 _NEAR_TILES = 10
 _LINKS = 32
 
 
-class Atlas:
-    """An index of the tiles in a store.
+class Tile(NamedTuple):
+    """Some of a cloud's points, in the cloud's order, with the margin that they need to be denoised as in the whole."""
+
+    number: int
+    given: Any
+    """A named tuple of columns, with (M, 3) float64 `points` among them."""
+    core: np.ndarray | None = None
+    """(M,) bool, False in the margin. None if the tile is the whole cloud."""
+
+
+class TileIndex:
+    """The tiles in a store, whose records have the columns of `example`.
 
     A point is in a tile's margin if it lies within `reach` of its *own* spacings of the tile. Sparse points thus come
     from far, and dense ones only from near, so a sparse tile does not take in a dense neighbour whole. Neighbours
     are also found across empty space, so the margin includes the cells nearest to each part of the tile, however far.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, example: Any) -> None:
+        self._store, self._kind, self._record = store, type(example), record_type(example)
         self._outlines: list[tuple[int, np.ndarray, np.ndarray, float]] = []
 
-    def append(self, number: int, ids: np.ndarray, points: np.ndarray) -> None:
-        """Add (M,) ids and their (M, 3) points to a tile."""
-        records = np.empty(len(ids), POINT)
-        records["id"], records["xyz"] = ids, points
+    def append(self, number: int, records: np.ndarray) -> None:
+        """Add records to a tile."""
         self._store.append(f"points-{number}", records)
 
-    def index(self, number: int) -> None:
+    def finish(self, number: int) -> None:
         """Sort a tile into cells, once it has all its points."""
-        records = self._store.get(f"points-{number}", POINT)
-        order, cells = cut(records["xyz"])
+        records = self._records(number)
+        order, cells = cut(records["points"])
         records = records.take(order)
         self._store.drop(f"points-{number}")
         self._store.append(f"points-{number}", records)
         self._store.append(f"cells-{number}", cells)
         self._outlines.append((number, cells["low"].min(0), cells["high"].max(0), cells["spacing"].max()))
 
-    def ids(self, number: int) -> np.ndarray:
-        """The ascending ids of a tile's core."""
-        return np.sort(self._store.get(f"points-{number}", POINT)["id"])
+    def rows(self, number: int) -> np.ndarray:
+        """The ascending row numbers of a tile's core."""
+        return np.sort(self._records(number)[ROW])
 
     def tile(self, number: int, reach: float, budget: int) -> Tile:
         """A tile with its margin, which is narrowed evenly if it would hold over `budget` points."""
-        core = self._store.get(f"points-{number}", POINT)
+        core = self._records(number)
         records = np.concatenate([core, self._margin(number, reach, budget)])
-        order = np.argsort(records["id"])
-        records = records.take(order)
-        return Tile(number, records["xyz"].copy(), records["id"].copy(), order < len(core))
+        order = np.argsort(records[ROW])
+        return Tile(number, unpack(records.take(order), self._kind), order < len(core))
+
+    def _records(self, number: int) -> np.ndarray:
+        return self._store.get(f"points-{number}", self._record)
 
     def _margin(self, number: int, reach: float, budget: int) -> np.ndarray:
         outlines = np.array(self._outlines, _OUTLINE)
         box, others = outlines[outlines["number"] == number][0], outlines[outlines["number"] != number]
         by_distance = np.argsort(_gaps(others["low"], others["high"], 1, box), kind="stable")
         linked = self._linked(number, others["number"][by_distance[:_NEAR_TILES]])
-        records, gaps, limit = np.empty(0, POINT), np.empty(0), reach
+        records, gaps, limit = np.empty(0, self._record), np.empty(0), reach
         for other in np.union1d(others["number"][_cell_gaps(others, box) <= reach], list(linked)).astype(int):
             more, more_gaps = self._within(other, box, limit, linked.get(other, False) & (limit == reach))
             records, gaps = np.concatenate([records, more]), np.concatenate([gaps, more_gaps])
@@ -86,8 +97,8 @@ class Atlas:
         cells = self._store.get(f"cells-{number}", CELL)
         chosen = (_cell_gaps(cells, box) <= reach) | linked
         cells, ceilings = cells[chosen], np.where(linked & chosen, reach, np.inf)[chosen]
-        records = self._store.get(f"points-{number}", POINT).take(ranges(cells["start"], cells["count"]))
-        gaps = _gaps(records["xyz"], records["xyz"], cells["spacing"].repeat(cells["count"]), box)
+        records = self._records(number).take(ranges(cells["start"], cells["count"]))
+        gaps = _gaps(records["points"], records["points"], cells["spacing"].repeat(cells["count"]), box)
         gaps = np.fmin(gaps, ceilings.repeat(cells["count"]))
         return records.compress(gaps <= reach), gaps[gaps <= reach]
 

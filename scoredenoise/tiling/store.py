@@ -1,9 +1,10 @@
 """Where tiles wait: named arrays, in memory or in a scratch folder."""
 
+import hashlib
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
@@ -33,6 +34,9 @@ class Store(Protocol):
     def drop(self, name: str) -> None:
         """Forget an array."""
 
+    def claim(self, plan: str, inputs: Iterable[np.ndarray]) -> None:
+        """Keep the results of an earlier run only if it had the same plan and inputs."""
+
 
 class MemoryStore:
     """A store that holds references, so what it is given must not change."""
@@ -55,12 +59,15 @@ class MemoryStore:
     def drop(self, name: str) -> None:
         self._parts.pop(name, None)
 
+    def claim(self, plan: str, inputs: Iterable[np.ndarray]) -> None:
+        pass
+
 
 class DiskStore:
-    """A store of one raw file an array."""
+    """A store of one raw file an array. It keeps no results of another `job`."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, job: str = "") -> None:
+        self.folder, self._job = folder, job
 
     def append(self, name: str, rows: np.ndarray) -> None:
         with (self.folder / name).open("ab") as file:
@@ -78,9 +85,11 @@ class DiskStore:
     def drop(self, name: str) -> None:
         (self.folder / name).unlink(missing_ok=True)
 
-    def claim(self, fingerprint: str) -> None:
-        """Keep the results of an earlier run only if it had the same fingerprint."""
-        mark = self.folder / f"{RESULT}-of-{fingerprint}"
+    def claim(self, plan: str, inputs: Iterable[np.ndarray]) -> None:
+        fingerprint = hashlib.sha256((self._job + plan).encode())
+        for rows in inputs:
+            fingerprint.update(rows.data)
+        mark = self.folder / f"{RESULT}-of-{fingerprint.hexdigest()}"
         if not mark.exists():
             for path in self.folder.glob(f"{RESULT}*"):
                 path.unlink()
@@ -98,12 +107,12 @@ class DiskStore:
 
 
 @contextmanager
-def scratch_store(folder: Path) -> Iterator[DiskStore]:
+def scratch_store(folder: Path, job: str) -> Iterator[DiskStore]:
     """A store that only this run uses. It goes when the block succeeds; otherwise its finished tiles stay."""
     folder.mkdir(mode=0o700, exist_ok=True)
     if folder.is_symlink() or (hasattr(os, "getuid") and folder.stat().st_uid not in (os.getuid(), 0)):
         raise InputError(f"{folder}: the scratch folder is a link or another user's; choose another with --scratch")
-    lock, store = FileLock(folder / "lock", timeout=0), DiskStore(folder / "arrays")
+    lock, store = FileLock(folder / "lock", timeout=0), DiskStore(folder / "arrays", job)
     try:
         lock.acquire()
     except Timeout as error:

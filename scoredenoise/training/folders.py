@@ -7,8 +7,9 @@ import numpy as np
 import torch
 
 from .. import io
+from ..cloud import is_point
 from ..errors import InputError
-from ..model.engine import Engine
+from ..model.engine import Engine, ModelOptions, Observations
 from ..ops.duplicates import first_copies
 from ..ops.normals import estimate_normals
 from ..shapes.draws import Rng, chance
@@ -47,7 +48,7 @@ def _files(folder: Path) -> list[Path]:
 
 def taught(scene: Scene, teacher: Engine, rng: Rng) -> Scene:
     """A noisy scene with a model's result as its clean side. Only a result that took small moves gets fresh noise."""
-    found = teacher.run(scene.clean, np.arange(len(scene.clean)), normals=True)
+    found = teacher.run(Observations(scene.clean), ModelOptions(normals=True))
     assert found.normals is not None
     trusted = np.median(np.linalg.norm(found.points - scene.clean, axis=1) / found.spacing) < TRUSTED_MOVE
     return Scene(found.points, found.normals, None if trusted and chance(rng, 0.5) else scene.noisy)
@@ -87,6 +88,6 @@ def _read(example: Example, unsupervised: bool) -> Mesh | tuple[np.ndarray, np.n
     noisy = clean if unsupervised or noisy_path is None else io.read(noisy_path).points
     if len(noisy) != len(clean):
         raise InputError(f"{noisy_path} has {len(noisy):,} points and {path} has {len(clean):,}: pairs go row by row")
-    rows = np.flatnonzero(np.isfinite(clean + noisy).all(1) & clean.any(1) & noisy.any(1))
+    rows = np.flatnonzero(is_point(clean) & is_point(noisy))
     rows = rows[first_copies(torch.from_numpy(clean[rows]), torch.from_numpy(rows)).numpy() == np.arange(len(rows))]
     return clean[rows], noisy[rows] if unsupervised or noisy_path else None

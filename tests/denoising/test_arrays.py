@@ -73,7 +73,7 @@ def test_a_tensor_stays_on_its_device_and_gets_what_an_array_does(make, monkeypa
     frame[9, 9] = frame[20, 20]
     given = frame.swapaxes(0, 1) if layout == "grid" else frame.reshape(-1, 3)[:, [0, 1, 2, 0]]
     expected = denoiser(given)
-    monkeypatch.delattr(Engine, "run")  # the way to NumPy and back
+    monkeypatch.delattr(Engine, "_to_numpy")  # needed unless the points reach the model as a tensor
     result = denoiser(torch.from_numpy(given).to(device))
     assert result.device.type == device
     np.testing.assert_array_equal(result.cpu().numpy(), expected, strict=True)

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from scoredenoise import Denoiser, ScoreDenoiseError
+from scoredenoise.model.engine import ModelOptions, Observations
 from scoredenoise.tiling.cluster import TILES_A_WORKER
-from scoredenoise.tiling.tile import Tile
+from scoredenoise.tiling.margins import Tile
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -44,9 +45,9 @@ def test_only_a_few_tiles_are_in_flight(client, make):
     def tiles():
         for number in range(12):
             made.append(number)
-            yield Tile(number, make.sheet(10), np.arange(100))
+            yield Tile(number, Observations(make.sheet(10)))
 
-    results = Denoiser("fast", "cpu", client=client).runner.run(tiles(), normals=False)
+    results = Denoiser("fast", "cpu", client=client).runner.run(tiles(), ModelOptions())
     assert max(len(made) - done for done, _ in enumerate(results)) == 2 * TILES_A_WORKER
 
 

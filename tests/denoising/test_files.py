@@ -6,6 +6,7 @@ import laspy
 import numpy as np
 import pyproj
 import pytest
+import torch
 from PIL import Image
 
 import scoredenoise
@@ -77,6 +78,20 @@ def test_degrees_are_refused(command, write_las, make, tmp_path):
     assert "project the cloud first" in command(path).stderr
     with pytest.raises(InputError, match="degrees"):
         scoredenoise.denoise(scoredenoise.read(path), "fast")
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy, Cloud])
+def test_degrees_are_refused_in_memory_too(fast, make, kind):
+    points = kind(make.sheet() * (1e-5, 1e-5, 1) + (8.5, 47.4, 400))
+    for call in fast, fast.run, fast.score_field:
+        with pytest.raises(InputError, match="look like degrees"):
+            call(points)
+        call(points, not_degrees=True)
+
+
+def test_a_crs_in_degrees_can_be_overruled(fast, write_las, make):
+    cloud = scoredenoise.read(write_las(make.sheet(), crs="EPSG:4326"))
+    np.testing.assert_array_equal(fast(cloud, not_degrees=True).points, fast(cloud.points))
 
 
 def test_a_stray_far_above_does_not_look_like_degrees(run, make, tmp_path):

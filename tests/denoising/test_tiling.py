@@ -1,5 +1,8 @@
 """Tiles are balanced, their margins are wide enough and no wider, and the result has no seams."""
 
+from operator import itemgetter
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 import torch
@@ -8,10 +11,29 @@ from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
 from scoredenoise import Denoiser, ScoreDenoiseError
-from scoredenoise.model.engine import Estimate
+from scoredenoise.columns import each, pack, record_type
 from scoredenoise.tiling import DiskStore, MemoryStore, Tiler
 from scoredenoise.tiling.cells import cut
-from scoredenoise.tiling.margins import Atlas
+from scoredenoise.tiling.margins import TileIndex
+
+
+class Labelled(NamedTuple):
+    """Columns that the model does not have."""
+
+    points: np.ndarray
+    ids: np.ndarray
+    pair: np.ndarray
+    absent: None = None
+
+
+def labelled(points, start=0):
+    ids = start + np.arange(len(points))
+    return Labelled(points, ids, np.column_stack([ids % 2, ids % 251]).astype("u1"))
+
+
+def tiler_on(store, tile_points):
+    example = labelled(np.empty((0, 3)))
+    return Tiler(store, tile_points, example, example)
 
 
 class Echo:
@@ -22,18 +44,17 @@ class Echo:
     def __init__(self, reach):
         self.reach, self.tiles = reach, []
 
-    def run(self, tiles, normals):
+    def run(self, tiles, options):
         for tile in tiles:
             self.tiles.append(tile)
             core = slice(None) if tile.core is None else tile.core
-            ids = tile.ids[core]
-            yield tile.number, Estimate(points=tile.points[core], spacing=ids, stray=ids % 2 == 0)
+            yield tile.number, each(itemgetter(core), tile.given)
 
 
 def tiles_of(points, tile_points, reach):
-    tiler, runner = Tiler(MemoryStore(), tile_points), Echo(reach)
-    tiler.add(points)
-    tiler.run(runner)
+    tiler, runner = tiler_on(MemoryStore(), tile_points), Echo(reach)
+    tiler.add(labelled(points))
+    tiler.run(runner, None)
     return runner.tiles
 
 
@@ -48,15 +69,17 @@ def tripod_scan(count):
 @given(st.integers(0, 6000), st.tuples(*[st.sampled_from([1, 2, 9, 10**6])] * 3), st.integers(1, 5), st.booleans())
 def test_every_row_comes_back_in_order(tmp_path_factory, count, levels, chunks, on_disk):
     points = np.random.default_rng(count).integers(0, levels, (count, 3)).astype(float)
-    tiler = Tiler(DiskStore(tmp_path_factory.mktemp("store")) if on_disk else MemoryStore(), 1000)
+    tiler = tiler_on(DiskStore(tmp_path_factory.mktemp("store")) if on_disk else MemoryStore(), 1000)
     for chunk in np.array_split(points, chunks):
-        tiler.add(chunk)
+        tiler.add(labelled(chunk, tiler.count))
     runner = Echo(3)
-    tiler.run(runner)
+    tiler.run(runner, None)
     parts = [tiler.take(len(chunk)) for chunk in np.array_split(points, 4)]
     np.testing.assert_array_equal(np.concatenate([part.points for part in parts]), points)
-    np.testing.assert_array_equal(np.concatenate([part.spacing for part in parts]), np.arange(count))
-    cores = [tile.points if tile.core is None else tile.points[tile.core] for tile in runner.tiles]
+    np.testing.assert_array_equal(np.concatenate([part.ids for part in parts]), np.arange(count))
+    np.testing.assert_array_equal(np.concatenate([part.pair for part in parts]), labelled(points).pair, strict=True)
+    assert all(part.absent is None for part in parts)
+    cores = [tile.given.points if tile.core is None else tile.given.points[tile.core] for tile in runner.tiles]
     assert sum(len(np.unique(core, axis=0)) for core in cores) == len(np.unique(points, axis=0)), "copies were parted"
 
 
@@ -73,30 +96,30 @@ def test_tiles_are_balanced_and_margins_follow_the_density():
     points = tripod_scan(200_000)
     spacing = cKDTree(points).query(points[::10], 5)[0][:, 1:].mean(axis=1)
     tiles = tiles_of(points, 25_000, reach=10)
-    assert sum(len(tile.ids) for tile in tiles) < 2 * len(points)
+    assert sum(len(tile.given.ids) for tile in tiles) < 2 * len(points)
     for tile in tiles:
         assert 22_000 < tile.core.sum() < 28_000
-        near = cKDTree(tile.points[tile.core]).query(points[::10], eps=0.1)[0] < 6 * spacing
-        assert np.isin(np.flatnonzero(near) * 10, tile.ids).mean() > 0.999
+        near = cKDTree(tile.given.points[tile.core]).query(points[::10], eps=0.1)[0] < 6 * spacing
+        assert np.isin(np.flatnonzero(near) * 10, tile.given.ids).mean() > 0.999
 
 
 def test_a_margin_reaches_across_a_gap(make):
     ground, islet = make.sheet(150), make.sheet(8) + np.array([1000, 30, 0])
-    atlas = Atlas(MemoryStore())
-    for number, points in enumerate([ground, islet]):
-        atlas.append(number, number * len(ground) + np.arange(len(points)), points)
-        atlas.index(number)
-    tile = atlas.tile(1, reach=5, budget=100_000)
-    assert np.isin(cKDTree(ground).query(islet, 100)[1], tile.ids).all()
-    assert len(tile.ids) < len(ground) / 4
+    index = TileIndex(MemoryStore(), labelled(ground))
+    for number, part in enumerate([labelled(ground), labelled(islet, len(ground))]):
+        index.append(number, pack(part.ids, part, record_type(part)))
+        index.finish(number)
+    tile = index.tile(1, reach=5, budget=100_000)
+    assert np.isin(cKDTree(ground).query(islet, 100)[1], tile.given.ids).all()
+    assert len(tile.given.ids) < len(ground) / 4
 
 
 def test_a_margin_is_bounded_and_keeps_the_nearest():
     points = np.random.default_rng(0).random((300_000, 3)) * (3, 1, 1)
     for tile in tiles_of(points, 100_000, reach=1000):
         assert (~tile.core).sum() == 100_000
-        x, core = points[:, 0], tile.points[tile.core, 0]
-        assert np.isin(np.flatnonzero((x > core.min() - 0.3) & (x < core.max() + 0.3)), tile.ids).all()
+        x, core = points[:, 0], tile.given.points[tile.core, 0]
+        assert np.isin(np.flatnonzero((x > core.min() - 0.3) & (x < core.max() + 0.3)), tile.given.ids).all()
 
 
 @pytest.mark.parametrize("model", ["default", "fast"])
@@ -111,14 +134,14 @@ def test_there_are_no_seams(model):
 
 def with_memory_for(limit, monkeypatch):
     denoiser = Denoiser("fast", "cpu")
-    run = denoiser.engine.estimate
+    run = denoiser.engine.run
 
-    def limited(points, *arguments, **keywords):
-        if len(points) > limit:
+    def limited(given, options):
+        if len(given.points) > limit:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        return run(points, *arguments, **keywords)
+        return run(given, options)
 
-    monkeypatch.setattr(denoiser.engine, "estimate", limited)
+    monkeypatch.setattr(denoiser.engine, "run", limited)
     return denoiser
 
 
@@ -126,6 +149,11 @@ def test_a_tensor_that_runs_out_of_memory_is_tiled(fast, make, monkeypatch):
     strip = np.vstack([make.sheet(20, seed=seed) + np.array([20 * seed, 0, 0]) for seed in range(30)])
     result = with_memory_for(9000, monkeypatch)(torch.from_numpy(strip))
     assert np.mean(np.linalg.norm(result.numpy() - fast(strip), axis=1) < 0.05) >= 0.999
+
+
+def test_a_tensor_larger_than_a_tile_gets_what_an_array_does(make):
+    tiled, points = Denoiser("fast", "cpu", tile_points=1000), make.sheet(40)
+    np.testing.assert_array_equal(tiled(torch.from_numpy(points)).numpy(), tiled(points))
 
 
 def test_running_out_of_memory_shrinks_the_tile(fast, make, monkeypatch):

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from scoredenoise.columns import record_type
 from scoredenoise.errors import InputError
-from scoredenoise.model.engine import Engine
+from scoredenoise.model.engine import Engine, ModelOptions, Observations, unmoved
 from scoredenoise.ops import backends, neighbours
 
 
@@ -21,7 +22,7 @@ def error(points):
 @pytest.mark.parametrize("model", ["default", "fast"])
 def test_shipped_models_find_a_sphere(sphere, model):
     engine = Engine(model)
-    found = engine.run(sphere, np.arange(len(sphere)), normals=True)
+    found = engine.run(Observations(sphere), ModelOptions(normals=True))
     assert error(found.points) < 0.3 * error(sphere)
     assert np.median(found.spacing) == pytest.approx(np.sqrt(4 * np.pi / 3000), rel=0.2)
     assert np.abs((found.normals * found.points).sum(1)).mean() > 0.99
@@ -29,17 +30,17 @@ def test_shipped_models_find_a_sphere(sphere, model):
 
 
 def test_the_torch_code_of_the_gpu_path_gives_the_kernels_result(sphere, monkeypatch):
-    ids, engine = np.arange(len(sphere)), Engine("default", "cpu")
-    expected = engine.run(sphere, ids)
+    given, engine = Observations(sphere), Engine("default", "cpu")
+    expected = engine.run(given, ModelOptions())
     monkeypatch.setattr(backends, "on_numba", lambda tensor: False)
     engine.search = neighbours.search_plain
-    np.testing.assert_allclose(engine.run(sphere, ids).points, expected.points, atol=1e-4)
+    np.testing.assert_allclose(engine.run(given, ModelOptions()).points, expected.points, atol=1e-4)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_cuda_gives_the_cpu_result(sphere):
     points = np.concatenate([sphere, sphere[:50], [[1e3, 0, 0]]]) + 5e5
-    cpu, cuda = (Engine("default", device).run(points, np.arange(len(points))) for device in ("cpu", "cuda"))
+    cpu, cuda = (Engine("default", device).run(Observations(points), ModelOptions()) for device in ("cpu", "cuda"))
     np.testing.assert_allclose(cuda.points, cpu.points, atol=5e-4, rtol=0)
     assert np.array_equal(cuda.stray, cpu.stray)
 
@@ -48,8 +49,16 @@ def test_the_result_follows_ids_and_not_rows(sphere):
     engine, ids = Engine("fast"), np.arange(len(sphere))
     order = np.random.default_rng(1).permutation(ids)
     np.testing.assert_allclose(
-        engine.run(sphere[order], order).points, engine.run(sphere, ids).points[order], atol=1e-4
+        engine.run(Observations(sphere[order], order), ModelOptions()).points,
+        engine.run(Observations(sphere, ids), ModelOptions()).points[order],
+        atol=1e-4,
     )
+
+
+@pytest.mark.parametrize("options", [ModelOptions(), ModelOptions(normals=True)])
+def test_an_unmoved_estimate_has_the_columns_of_a_real_one(sphere, options):
+    given = Observations(sphere)
+    assert record_type(unmoved(given, options)) == record_type(Engine("fast").run(given, options))
 
 
 def test_a_weights_file_that_was_replaced_is_loaded_again(tmp_path):

@@ -17,19 +17,14 @@ from .tasks import Task
 _TEXT_BYTES_A_COLUMN = 14
 
 
-def open_workspace(task: Task, settings: Settings) -> AbstractContextManager[DiskStore]:
-    """The store for this output, in the same place on every run."""
+def open_scratch(task: Task, denoiser: Denoiser, settings: Settings) -> AbstractContextManager[DiskStore]:
+    """The store for this output, in the same place on every run. It resumes only the same input, model and controls."""
     output = task.output.resolve()
     parent = output.parent if settings.scratch is None else Path(settings.scratch)
     parent.mkdir(parents=True, exist_ok=True)
-    return scratch_store(parent / f".scoredenoise-{hashlib.sha256(bytes(output)).hexdigest()[:12]}")
-
-
-def fingerprint(task: Task, points_hash: str, denoiser: Denoiser, settings: Settings) -> str:
-    """Changes whenever the input, the model or an option that shapes the result does."""
     controls = [getattr(settings, name) for name in Controls.__dataclass_fields__]
-    model = (__version__, denoiser.engine.digest, denoiser.runner.reach, denoiser.tile_points, denoiser.device.type)
-    return hashlib.sha256(repr((stamp(task.input), points_hash, model, controls)).encode()).hexdigest()
+    job = (stamp(task.input), __version__, denoiser.engine.digest, denoiser.device.type, controls)
+    return scratch_store(parent / f".scoredenoise-{hashlib.sha256(bytes(output)).hexdigest()[:12]}", repr(job))
 
 
 def stamp(path: Path) -> tuple[int, int]:

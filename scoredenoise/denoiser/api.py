@@ -1,8 +1,8 @@
-"""The denoiser."""
+"""`Denoiser` and `denoise`, for points in memory."""
 
 import os
-import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,16 @@ import torch
 from ..errors import InputError
 from ..model.engine import MIN_POINTS, Engine
 from ..progress import Progress, silent
-from ..tiling import MIN_TILE_POINTS, ClusterRunner, LocalRunner, MemoryStore, Runner, Tiler
-from .arrays import as_floats, like
+from ..tiling import MIN_TILE_POINTS, ClusterRunner, LocalRunner, Runner
 from .controls import Controls
-from .directions import needs_normals, resolve
-from .inputs import wrap
-from .outcome import Outcome, Result
-from .resident import denoise_resident
+from .guards import Guards
+from .inputs import as_floats, as_stream, like
+from .moves import Moves, Result
+from .run import denoise_stream
+from .selection import Selection
 
 CPU_TILE_POINTS = 400_000
 MAX_FIELD_TILES = 4
-TOO_FEW = f"fewer than {MIN_POINTS} distinct points to denoise, so nothing was moved"
 
 
 class Denoiser:
@@ -64,47 +63,43 @@ class Denoiser:
         Row i stays row i. Only the rows of a boolean `mask` are denoised. `controls` are the fields of `Controls`.
         """
         wanted = Controls(**controls)
-        plain = mask is None and wanted == Controls() and isinstance(self.runner, LocalRunner)
-        if plain and isinstance(points, torch.Tensor):
-            result = denoise_resident(self.engine, points, self.tile_points)
-            if result is not None:
-                return result
-        return self._denoise(points, mask, wanted, progress)[0]
+        plain = mask is None and replace(wanted, not_degrees=False) == Controls()
+        whole = torch.is_tensor(points) and points.shape[:-1].numel() <= self.tile_points
+        stays = plain and whole and isinstance(self.runner, LocalRunner)
+        return self._denoise(points, mask, wanted, progress, self.engine.network.start.device if stays else None)[0]
 
     def run(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Result:
         """The same, with each row's move, spacing and outlier flag beside the output."""
-        output, outcome = self._denoise(points, mask, Controls(**controls), progress)
-        return outcome.result(output)
+        output, moves = self._denoise(points, mask, Controls(**controls), progress)
+        return moves.result(output)
 
-    def score_field(self, points: Any) -> Callable[[Any], Any]:
+    def score_field(self, points: Any, *, not_degrees: bool = False) -> Callable[[Any], Any]:
         """The last round's ensemble score, as a function from (..., 3) positions to vectors in the cloud's units."""
-        scene = wrap(points, Controls()).scene
-        count, limit = len(scene.rows), MAX_FIELD_TILES * self.tile_points
+        controls = Controls(not_degrees=not_degrees)
+        chunk = Selection(as_stream(points, controls).first, controls)
+        guards = Guards(chunk.cloud, len(chunk.cloud), controls)
+        guards.add(chunk)
+        guards.check()
+        count, limit = len(chunk.rows), MAX_FIELD_TILES * self.tile_points
         if not MIN_POINTS <= count <= limit:
             raise InputError(f"a score field takes {MIN_POINTS} to {limit:,} points (see tile_points), not {count:,}")
-        field = self.engine.score_field(scene.isotropic(scene.before), np.arange(count))
+        field = self.engine.score_field(chunk.observations(0))
 
         def score(positions: Any) -> Any:
             array = as_floats(positions)
             if array.shape[-1:] != (3,) or not np.isfinite(array).all():
                 raise InputError(f"positions are finite and have shape (..., 3); these have shape {array.shape}")
-            vectors = field(scene.isotropic(array.reshape(-1, 3).astype(np.float64))) / (1, 1, scene.z_factor)
+            vectors = field(chunk.isotropic(array.reshape(-1, 3).astype(np.float64))) / (1, 1, chunk.z_factor)
             return like(vectors.reshape(array.shape).astype(array.dtype), positions)
 
         return score
 
-    def _denoise(self, points: Any, mask: Any, controls: Controls, progress: Progress) -> tuple[Any, Outcome]:
-        wrapped = wrap(points, controls)
-        scene = wrapped.scene.masked(mask)
-        controls = resolve(controls, scene)
-        before = scene.isotropic(scene.before)
-        tiler = Tiler(MemoryStore(), self.tile_points, needs_normals(controls))
-        tiler.add(before)
-        tiler.run(self.runner, progress)
-        outcome = Outcome(scene, tiler.take(len(before)), controls)
-        if outcome.skipped:
-            warnings.warn(TOO_FEW, stacklevel=3)
-        return wrapped.output(outcome), outcome
+    def _denoise(
+        self, points: Any, mask: Any, controls: Controls, progress: Progress, device: torch.device | None = None
+    ) -> tuple[Any, Moves]:
+        stream = as_stream(points, controls, device)
+        stream.mask = mask
+        return denoise_stream(stream, controls, self.runner, self.tile_points, progress)
 
 
 def denoise(

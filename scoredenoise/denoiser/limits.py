@@ -1,6 +1,7 @@
-"""From the network's estimate to the moves that the user allows."""
+"""Cutting the model's moves down to those allowed: by direction, strength, cap, faces and the output's precision."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numba import njit
@@ -8,8 +9,10 @@ from numba import njit
 from ..model.engine import Estimate
 from .controls import Controls
 from .directions import face_normals, lengths
-from .scene import Scene
+from .selection import Selection
 
+Rounding = Callable[[np.ndarray], np.ndarray]
+"""Takes (M, 3) float64 points to the float64 values that the output would hold."""
 _GRAZING = 0.25
 """Below this cosine between ray and normal (75 degrees), a move along the ray would be unbounded, and fades out."""
 _BACK_OFF = np.array([1, 0.9999, 0.98, 0.9, 0.7, 0.5, 0.25, 0])
@@ -19,26 +22,26 @@ _INSIDE = 1 - 1e-6
 """Keeps a capped move under the cap however its length is computed."""
 
 
-def steer(scene: Scene, estimate: Estimate, controls: Controls) -> np.ndarray:
-    """(M, 3) new positions in the input's units, before rounding. `controls` are resolved."""
-    if controls.along == "any" and controls.strength == 1 and controls.max_shift is None and scene.z_factor == 1:
+def limited(chunk: Selection, estimate: Estimate, controls: Controls) -> np.ndarray:
+    """(M, 3) new positions in the input's units, before rounding. `along` is settled."""
+    if controls.along == "any" and controls.strength == 1 and controls.max_shift is None and chunk.z_factor == 1:
         return estimate.points
-    sensors = scene.sensors(controls) if controls.along == "ray" else None
+    sensors = chunk.sensors() if controls.along == "ray" else None
     normals = None if controls.along == "any" else estimate.normals
     cap = math.inf if controls.max_shift is None else controls.max_shift * _INSIDE**2
-    return _steer(
-        scene.before,
+    return _limited(
+        chunk.before,
         np.ascontiguousarray(estimate.points),
         np.ascontiguousarray(np.empty((0, 3)) if normals is None else normals, np.float32),
         np.empty((0, 3)) if sensors is None else sensors,
-        float(scene.z_factor),
+        float(chunk.z_factor),
         float(controls.strength),
         cap,
     )
 
 
 @njit(cache=True, nogil=True)
-def _steer(
+def _limited(
     before: np.ndarray,
     target: np.ndarray,
     normals: np.ndarray,
@@ -70,22 +73,22 @@ def _steer(
     return after
 
 
-def rounded(scene: Scene, wanted: np.ndarray, max_shift: float | None) -> np.ndarray:
+def rounded(chunk: Selection, wanted: np.ndarray, rounding: Rounding, max_shift: float | None) -> np.ndarray:
     """(M, 3) positions as the output will hold them, with each move cut until it keeps the cap and folds no face."""
-    after = round_moved(scene, scene.before, wanted)
-    if max_shift is None and scene.faces is None:
+    after = round_moved(rounding, chunk.before, wanted)
+    if max_shift is None and chunk.faces is None:
         return after
     level = np.zeros(len(wanted), np.int8)
     rows = np.arange(len(wanted))
     while len(rows):
-        faulty = np.zeros(len(wanted), bool) if scene.faces is None else _folding(scene, scene.faces, after, rows)
+        faulty = np.zeros(len(wanted), bool) if chunk.faces is None else _folding(chunk, chunk.faces, after, rows)
         if max_shift is not None:
-            moves = after.take(rows, axis=0) - scene.before.take(rows, axis=0)
-            faulty[rows] |= lengths(scene.isotropic(moves)) > max_shift * _INSIDE
+            moves = after.take(rows, axis=0) - chunk.before.take(rows, axis=0)
+            faulty[rows] |= lengths(chunk.isotropic(moves)) > max_shift * _INSIDE
         rows = np.flatnonzero(faulty & (level < len(_BACK_OFF) - 1))
         level[rows] += 1
-        before = scene.before[rows]
-        after[rows] = round_moved(scene, before, before + _BACK_OFF[level[rows], None] * (wanted[rows] - before))
+        before = chunk.before[rows]
+        after[rows] = round_moved(rounding, before, before + _BACK_OFF[level[rows], None] * (wanted[rows] - before))
     return after
 
 
@@ -95,23 +98,23 @@ def differ(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return x | y | z
 
 
-def round_moved(scene: Scene, before: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def round_moved(rounding: Rounding, before: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The (M, 3) `wanted` positions as the output holds them. A point that does not move is stored as it was."""
-    stored = scene.rounding(wanted)
+    stored = rounding(wanted)
     # Rounding back to the same step may differ in the last bit, which is no move.
     x, y, z = (np.abs(stored - before) > _LAST_BITS * np.abs(before)).T
     return np.where((differ(before, wanted) & (x | y | z))[:, None], stored, before)
 
 
-def _folding(scene: Scene, faces: np.ndarray, after: np.ndarray, changed: np.ndarray) -> np.ndarray:
+def _folding(chunk: Selection, faces: np.ndarray, after: np.ndarray, changed: np.ndarray) -> np.ndarray:
     """(M,) bool: the corners of those faces at the `changed` rows that have turned over or collapsed."""
-    points, marks = scene.points.copy(), np.zeros(len(scene.points), bool)
-    points[scene.rows], marks[scene.rows[changed]] = after, True
+    points, marks = chunk.cloud.points.copy(), np.zeros(len(chunk.cloud.points), bool)
+    points[chunk.rows], marks[chunk.rows[changed]] = after, True
     faces = faces[marks[faces].any(axis=1)]
-    old, new = face_normals(scene.points, faces), face_normals(points, faces)
+    old, new = face_normals(chunk.cloud.points, faces), face_normals(points, faces)
     corners = faces[(np.einsum("ij,ij->i", old, new) <= 0) & old.any(axis=1)].ravel()
     # Copies of a vertex, as along a texture seam, must move alike or the mesh cracks.
-    x, y, z = scene.points.T
+    x, y, z = chunk.cloud.points.T
     with np.errstate(invalid="ignore"):
         keys = x + math.e * y + math.pi * z
-    return np.isin(scene.pick(keys), keys[corners])
+    return np.isin(chunk.pick(keys), keys[corners])

@@ -1,0 +1,127 @@
+"""One file as a stream: read twice, in chunks if it is large, and written once."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import numpy as np
+
+from .. import io, report
+from ..atomic import atomic_path
+from ..cloud import Cloud
+from ..denoiser import Denoiser
+from ..denoiser.moves import Moves
+from ..denoiser.run import Stream, denoise_stream
+from ..errors import InputError
+from ..progress import Progress
+from ..tiling import MemoryStore, Tiler
+from .scratch import check_space, open_scratch, output_bytes, stamp
+from .settings import Settings
+from .summary import Summary, Totals, notes
+from .tasks import Task
+
+_MAX_ROWS = 400_000
+
+
+def run_task(task: Task, denoiser: Denoiser, settings: Settings, progress: Progress) -> Summary:
+    """Denoise one file. Whatever can be refused is refused before the work."""
+    task.check(settings.overwrite)
+    if task.report:
+        report.require_plotting()
+    with ExitStack() as cleanup:
+        stream = FileStream(task, denoiser, settings, progress, cleanup)
+        summary = denoise_stream(stream, settings, denoiser.runner, denoiser.tile_points, progress)
+    if task.report and stream.sampler:
+        facts, title = summary.facts(), task.input.name
+        report.write_report(
+            task.report, stream.sampler, title=title, unit=summary.unit, facts=facts, notes=summary.notes
+        )
+    return summary
+
+
+class FileStream(Stream[Summary]):
+    """A file that fits a tile is one chunk, and is read only once. So is a mesh, whose faces tie all rows together."""
+
+    def __init__(
+        self, task: Task, denoiser: Denoiser, settings: Settings, progress: Progress, cleanup: ExitStack
+    ) -> None:
+        self._task, self._denoiser, self._settings, self._progress = task, denoiser, settings, progress
+        self._started, self._source = time.perf_counter(), io.open_source(task.input, settings.reading)
+        self._stamp, self._rows = stamp(task.input), min(denoiser.tile_points, _MAX_ROWS)
+        self.count = self._source.count
+        large = self.count > denoiser.tile_points
+        self.first = next(self._source.chunks(self._rows)) if large else self._source.read()
+        if self.first.faces is not None and len(self.first) < self.count:
+            self.first = self._source.read()
+        self.rays_only = io.prepare(task.output, self.first, widen=settings.widen).rays_only
+        self._scratch = cleanup.enter_context(open_scratch(task, denoiser, settings)) if large else None
+        self.store = self._scratch or MemoryStore()
+        self.sampler = report.Sampler() if task.report else None
+        self._corners: list[np.ndarray] = []
+
+    def read(self, stage: str) -> Iterator[Cloud]:
+        if len(self.first) == self.count:
+            yield self.first
+            return
+        done, measuring = 0, not self._corners
+        self._check_unchanged()
+        for chunk in self._source.chunks(self._rows):
+            if measuring:
+                self._corners.append(_bounds(chunk.points))
+            yield chunk
+            done += len(chunk)
+            self._progress(stage, done, self.count)
+            self._check_unchanged()
+
+    def reserve(self, bytes_a_point: int) -> None:
+        if self._scratch:
+            size = output_bytes(self._task, self.first, self.count, self._settings)
+            check_space(self._scratch, self._task, self.count * bytes_a_point, size)
+
+    def prepare(self) -> None:
+        # A kill leaves the partial output of a large file in the scratch folder, which the next run sweeps.
+        path = self._scratch.folder / f"to-{self._task.output.name}" if self._scratch else self._task.output
+        bounds = _bounds(np.concatenate(self._corners)) if self._corners else None
+        self._output = io.prepare(path, self.first, bounds=bounds, widen=self._settings.widen)
+
+    def round(self, points: np.ndarray) -> np.ndarray:
+        return self._output.round(points)
+
+    def write(self, moves: Iterator[Moves], tiler: Tiler) -> Summary:
+        task, totals = self._task, Totals(self.count)
+        written = self._output.write(self._counted(chunk, totals) for chunk in moves)
+        if self._scratch:
+            with atomic_path(task.output) as partial:
+                shutil.move(self._output.path, partial)
+        return Summary(
+            input=str(task.input),
+            output=str(task.output),
+            report=str(task.report) if task.report else None,
+            model=self._denoiser.model,
+            device=self._denoiser.runner.place,
+            unit=self.first.crs.unit if self.first.crs else None,
+            written=written.count,
+            tiles=tiler.tiles,
+            resumed_tiles=tiler.resumed,
+            seconds=time.perf_counter() - self._started,
+            dropped=written.dropped,
+            notes=tuple(notes(totals, self.first, self._output, written, self._settings)),
+            **totals.figures(),
+        )
+
+    def _counted(self, moves: Moves, totals: Totals) -> Cloud:
+        totals.add(moves)
+        if self.sampler:
+            self.sampler.add(moves.chunk.isotropic(moves.chunk.before), moves.chunk.isotropic(moves.after))
+        return moves.cloud(self._output.flag)
+
+    def _check_unchanged(self) -> None:
+        if stamp(self._task.input) != self._stamp:
+            raise InputError(f"{self._task.input}: changed while it was being denoised")
+
+
+def _bounds(points: np.ndarray) -> np.ndarray:
+    """The (2, 3) least and greatest finite coordinates; infinite on an axis that has none."""
+    axes = [values[np.isfinite(values)] for values in points.T]
+    return np.array([[values.min(initial=np.inf), values.max(initial=-np.inf)] for values in axes]).T
