@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from ..errors import InputError
 
@@ -60,6 +62,13 @@ class Mesh:
     def face_normals(self) -> np.ndarray:
         """Unit vectors (F, 3); zero for a face with no area."""
         return unit(self._area_vectors)
+
+    @cached_property
+    def pieces(self) -> np.ndarray:
+        """(F,) the number of the connected piece that each face belongs to."""
+        corners, count = self.faces.T, len(self.vertices)
+        links = coo_array((np.ones(corners[1:].size), (np.tile(corners[0], 2), corners[1:].ravel())), (count, count))
+        return connected_components(links, directed=False)[1][corners[0]]
 
     @property
     def area(self) -> float:

@@ -15,6 +15,7 @@ class Hits:
 
     distance: np.ndarray  # (...,) in lengths of the ray's direction; infinite for a miss
     normals: np.ndarray  # (..., 3) unit, facing the ray's origin; zero for a miss
+    faces: np.ndarray  # (...,) of the mesh
 
 
 class RayCaster:
@@ -43,7 +44,8 @@ class RayCaster:
         height = np.einsum("ij,ij->i", normals, self._mesh.vertices[self._mesh.faces[face, 0]] - starts)
         distance = np.divide(height, slope, out=np.full(len(rays), np.inf), where=hit)
         normals *= (-np.sign(slope) * hit)[:, None]
-        return Hits(distance.reshape(directions.shape[:-1]), normals.reshape(directions.shape))
+        shape = directions.shape[:-1]
+        return Hits(distance.reshape(shape), normals.reshape(directions.shape), face.reshape(shape))
 
     def view(self, camera: Pinhole, pose: np.ndarray) -> Hits:
         """One hit a pixel, (H, W), whose distance is its depth."""

@@ -4,8 +4,6 @@ import numpy as np
 from manifold3d import Manifold, Mesh64
 from numba import njit
 from scipy.ndimage import gaussian_filter
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ..draws import Rng, chance, log_uniform, rotation, waves
 from ..mesh import Mesh
@@ -15,11 +13,9 @@ from .solids import to_mesh
 
 def largest_piece(mesh: Mesh) -> Mesh:
     """Drop loose crumbs and sealed cavities, and the vertices that no face uses."""
-    edges = (mesh.faces[:, :2].ravel(), mesh.faces[:, 1:].ravel())
-    links = coo_array((np.ones(len(edges[0]), dtype=bool), edges), shape=(len(mesh.vertices),) * 2)
-    labels = connected_components(links, directed=False)[1]
-    kept = labels == np.bincount(labels[mesh.faces[:, 0]], mesh.face_areas).argmax()
-    return Mesh(mesh.vertices[kept], (np.cumsum(kept) - 1)[mesh.faces[kept[mesh.faces[:, 0]]]])
+    faces = mesh.faces[mesh.pieces == np.bincount(mesh.pieces, mesh.face_areas).argmax()]
+    used, corners = np.unique(faces, return_inverse=True)
+    return Mesh(mesh.vertices[used], corners.reshape(faces.shape))
 
 
 def bend(rng: Rng, mesh: Mesh) -> Mesh:

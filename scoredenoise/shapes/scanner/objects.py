@@ -28,7 +28,7 @@ def scan(mesh: Mesh, sensor: str, count: int, level: float, rng: Rng) -> Scan:
         noise = RangeNoise(white=0.85 * s, row_offset=0.3 * s, growth=0.5, incidence=0.25)
     else:
         noise = RangeNoise(white=0.5 * s, shared=0.5 * s, blur=1.0, growth=2, terrace=2.4 * s)
-    result = measure(*aim(mesh, count, rng, RING_GAP if sensor == "lidar" else None), noise, rng)
+    result = measure(mesh, *aim(mesh, count, rng, RING_GAP if sensor == "lidar" else None), noise, rng)
     return result.take(np.sort(rng.choice(len(result), count, replace=False)))
 
 

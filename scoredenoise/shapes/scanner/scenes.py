@@ -32,6 +32,26 @@ def street(rng: Rng) -> Mesh:
     return concatenate(parts + [to_mesh(solid) for solid in solids])
 
 
+def yard(rng: Rng) -> Mesh:
+    """A road between plain walls, with what is easily taken for noise: small relief, railings, steps and debris."""
+    length, solids = pick(rng, [8, 8, 16, 60]), [box((200, 60, 1), (0, 0, -0.5))]
+    for side in (0, 180):
+        wall, kerb = rng.uniform(3.5, 10), rng.uniform(0.05, 0.2)
+        parts = [box((200, 1, rng.uniform(7, 20)), (0, wall + 0.5, 0)), box((200, wall, 2 * kerb), (0, wall, 0))]
+        parts += [_relief(rng, length).translate((0, wall, 0)) for _ in range(rng.integers(2 * length))]
+        for _ in range(rng.integers(1, 4 + length // 8)):
+            parts += [part.translate((rng.uniform(-1, 1) * length / 2, 0, 0)) for part in _furniture(rng, wall)]
+        for x, y in rng.uniform([-length / 2, 0], [length / 2, wall], (rng.integers(3 * length), 2)):
+            lump = box(log_uniform(rng, 0.04, 0.3) * rng.uniform(0.4, 1.6, 3)).rotate(rng.normal(0, [9, 9, 90]))
+            parts.append(lump.translate((x, y, kerb * (y > wall / 2))))
+        solids += [part.rotate((0, 0, side)) for part in parts]
+    return concatenate(map(to_mesh, solids))
+
+
+def outdoors(rng: Rng) -> Mesh:
+    return street(rng) if chance(rng, 0.55) else yard(rng)
+
+
 def room(rng: Rng) -> Mesh:
     """Four walls, a floor and a ceiling round the origin, with cupboards, tables, pipes and objects."""
     size = rng.uniform([3.5, 3.5, 2.4], [10, 8, 4])
@@ -97,6 +117,33 @@ def _house(rng: Rng) -> list[Manifold]:
     parts = [box((width, 8, height), (0, 4, height / 2)) - union(openings), ridge]
     parts += [box(ledge, (0, 0, z + 1.4)) for z in floors if chance(rng, 0.5)]
     return [part.translate((0, setback, 0)) for part in parts]
+
+
+def _relief(rng: Rng, length: float) -> Manifold:
+    """A conduit, a pipe or a plate on the wall y = 0."""
+    proud, width, run = log_uniform(rng, 0.012, 0.08), log_uniform(rng, 0.025, 0.12), log_uniform(rng, 1, 8)
+    if chance(rng, 0.25):
+        width, run = log_uniform(rng, 0.1, 0.8), log_uniform(rng, 0.1, 0.8)
+    pipe = rod((-run / 2, -proud / 2, 0), (run / 2, -proud / 2, 0), proud / 2, 12)
+    solid = pipe if chance(rng, 0.25) else box((run, 2 * proud, width))
+    turn = pick(rng, [0, 0, 0, 90, 90, rng.uniform(0, 180)])
+    return solid.rotate((0, turn, 0)).translate((rng.uniform(-1, 1) * length / 2, 0, rng.uniform(0.3, 4.5)))
+
+
+def _furniture(rng: Rng, wall: float) -> list[Manifold]:
+    """Steps, a railing, a cable or a pole, between the kerb and the wall."""
+    kind, y = pick(rng, ["steps", "railing", "railing", "cable", "pole", "pole"]), wall * rng.uniform(0.5, 0.95)
+    if kind == "steps":
+        width, tread, rise = rng.uniform(1, 3), rng.uniform(0.22, 0.4), rng.uniform(0.1, 0.2)
+        count = rng.integers(2, 7)
+        return [union(box((width, 2 * tread * (count - n), 2 * rise * (n + 1)), (0, wall, 0)) for n in range(count))]
+    if kind == "pole":
+        return [rod((0, y, 0), (0, y, rng.uniform(1, 6)), log_uniform(rng, 0.02, 0.15), 16)]
+    if kind == "cable":
+        return [rod((-20, y, rng.uniform(2, 5)), (20, y, rng.uniform(2, 5)), log_uniform(rng, 0.005, 0.025), 8)]
+    half, top, radius = rng.uniform(0.7, 3), rng.uniform(0.8, 2), log_uniform(rng, 0.007, 0.03)
+    bars = [rod((x, y, 0), (x, y, top), radius, 8) for x in np.arange(-half, half, log_uniform(rng, 0.1, 0.5))]
+    return [union(bars), rod((-half, y, top), (half, y, top), radius * rng.uniform(1, 2), 10)]
 
 
 def _wires(rng: Rng, tops: np.ndarray) -> list[Manifold]:

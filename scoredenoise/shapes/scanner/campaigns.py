@@ -1,0 +1,168 @@
+"""Scans as they come from the field: merged, repeated, with beams that disagree and noise that many rays share."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...cameras import Pinhole, look_at
+from ..draws import Rng, chance, direction, log_uniform, pick, waves
+from ..mesh import Mesh, unit
+from ..procedural import random_shape
+from ..raycast import RayCaster
+from . import scenes, sweeps
+from .airborne import flight
+from .measuring import RangeNoise, Scan, measure, merge
+from .objects import aim
+from .surveys import SURVEYS, View, camera_noise, full_view, lidar_noise, stand
+
+MERGED_POINTS = 50_000
+
+
+def _lidar(survey: str, rng: Rng) -> Scan:
+    """Noise of a few millimetres to centimetres, however dense the points are."""
+    view = full_view(SURVEYS[survey][0], rng)
+    noise = lidar_noise(rng, view.spacing)
+    if chance(rng, 0.7):
+        white = log_uniform(rng, 0.005, 0.035)
+        noise = RangeNoise(white, row_offset=white * pick(rng, [0, 0, rng.uniform(0, 0.7)]), tick=pick(rng, [0, 0.004]))
+    return measure(*view, replace(noise, mixed=pick(rng, [0, 0, 0, rng.random()])), rng)
+
+
+def _beams(rng: Rng) -> Scan:
+    """A moving lidar whose lasers, or whose passes, are out of step by up to several spacings."""
+    beams, columns = pick(rng, [2, 3, 8, 16, 32, 32]), int(rng.uniform(120, 400))
+    rows, along = 70_000 // columns, rng.uniform(0.8, 1.6) / columns
+    fan = np.resize(np.linspace(-1, 1, beams), rows) * rng.uniform(0.02, 0.3)
+
+    def survey(rng: Rng) -> View:
+        eye = np.array([rng.uniform(-4, 4), 0, rng.uniform(2, 3)])
+        pose = look_at(eye, eye + np.array([0, 1, rng.uniform(-0.1, 0.5)]), [1, 0, 0] + rng.random() * direction(rng))
+        sweep = sweeps.rings(pose, fan, columns, along, rng.random(rows))
+        sweep = sweeps.driven(sweep, np.array([log_uniform(rng, 0.005, 0.04), 0, 0]))
+        place = scenes.outdoors(rng)
+        return View(place, sweep, RayCaster(place).cast(sweep.origins, sweep.directions))
+
+    white = log_uniform(rng, 0.01, 0.04)
+    offset = white * log_uniform(rng, 0.5, 3 if beams > 3 else 1.2)
+    return measure(*full_view(survey, rng), RangeNoise(white, row_offset=offset, beams=beams), rng)
+
+
+def _repeated(rng: Rng) -> Scan:
+    """Many turns of a lidar that stands still."""
+    turns, along = int(log_uniform(rng, 2, 40)), np.radians(rng.uniform(0.1, 0.4))
+    across = along * log_uniform(rng, 0.6, 6)
+    rows = int(np.clip(np.sqrt(MERGED_POINTS / turns * along / across), 12, 128))
+    elevations, columns = (np.arange(rows) - rows / 2) * min(across, 0.8 / rows), MERGED_POINTS // turns // rows
+    drift, stagger = pick(rng, [0, 0.01, 0.1, 1]), rng.random(rows)
+    place, pose = _site(rng)
+    caster, white = RayCaster(place), log_uniform(rng, 0.004, 0.03)
+    noise = RangeNoise(white, tick=pick(rng, [0, 0.002, 0.004]), incidence=rng.uniform(0, 0.3))
+    bias = rng.normal(0, white * rng.uniform(0, 0.5), (rows, 1)) + rng.normal(
+        0, white * rng.uniform(0, 0.5), (rows, columns)
+    )
+    scans = []
+    for _ in range(turns):
+        sweep = sweeps.rings(pose, elevations, columns, along, stagger + drift * rng.random())
+        view = View(place, sweep, caster.cast(sweep.origins, sweep.directions))
+        if view.returns.sum() < rows * columns / 4:
+            return _repeated(rng)
+        scan = measure(*view, noise, rng)
+        scans.append(replace(scan, noisy=scan.noisy + (bias[..., None] * sweep.directions)[view.returns]))
+    return merge(scans)
+
+
+def _merged(rng: Rng) -> Scan:
+    """Depth frames of one spot from many places, put together with slightly wrong poses."""
+    frames, focal = int(log_uniform(rng, 2, 60)), rng.uniform(350, 620)
+    place, pose = _site(rng)
+    if chance(rng, 0.45):
+        place = random_shape(rng).transformed(np.eye(3) * log_uniform(rng, 0.15, 0.8))
+        pose = look_at(direction(rng) * rng.uniform(1.2, 2), rng.choice(place.vertices), (0, 0, 1))
+    caster = RayCaster(place)
+    first = caster.cast(pose[:3, 3], pose[None, :3, 2])
+    if not np.isfinite(first.distance[0]):
+        return _merged(rng)
+    spot, distance = pose[:3, 3] + first.distance[0] * pose[:3, 2], min(first.distance[0], rng.uniform(0.8, 3))
+    facing, spread = unit(first.normals[0] * rng.uniform(0, 2) - pose[:3, 2]), log_uniform(rng, 0.02, 0.6)
+    side, noise = int(np.sqrt(MERGED_POINTS / frames)), _depth_noise(rng, distance / focal)
+    size = np.sqrt(noise.white**2 + noise.shared**2 + noise.terrace**2 / 12)
+    shifts = rng.normal(0, size * log_uniform(rng, 0.2, 2.2 if frames > 5 else 0.7), (frames, 3))
+    scans = []
+    for shift in shifts - shifts.mean(0):
+        away = rng.uniform(0.75, 1.3)
+        eye = spot + unit(facing + spread * rng.normal(size=3)) * distance * away
+        camera = Pinhole(int(side / away), int(side / away), focal, focal, side / away / 2, side / away / 2)
+        sweep = sweeps.image(camera, look_at(eye, spot, (0, 0, 1) + 0.2 * direction(rng)))
+        view = View(place, sweep, caster.cast(sweep.origins, sweep.directions))
+        if view.returns.sum() > 100:
+            scan = measure(*view, replace(noise, mixed=0, terrace=noise.terrace * away**2), rng)
+            turn = Rotation.from_rotvec(rng.normal(0, size / distance, 3))
+            scans.append(replace(scan, noisy=turn.apply(scan.noisy - spot) + spot + shift))
+    return merge(scans) if len(scans) > frames / 2 else _merged(rng)
+
+
+def _frame(rng: Rng) -> Scan:
+    view = full_view(SURVEYS["frame"][0], rng)
+    return measure(*view, _depth_noise(rng, view.spacing), rng)
+
+
+def _object(rng: Rng) -> Scan:
+    """A depth camera's view of one object, cut out of its frame."""
+    mesh = random_shape(rng, pick(rng, [None, "vessel", "lump", "turned", "compound"]))
+    view = View(mesh, *aim(mesh, int(log_uniform(rng, 2500, 25_000)), rng, None, rng.uniform(4, 10)))
+    return measure(*view, replace(_depth_noise(rng, view.spacing), mixed=0), rng)
+
+
+def _fine(rng: Rng) -> Scan:
+    """A triangulating scanner's view of a sculpted object, with detail as small as its slight noise allows."""
+    mesh = random_shape(rng)
+    view = View(mesh, *aim(mesh, int(log_uniform(rng, 8000, 40_000)), rng, pick(rng, [None, 1, 1.5]), 5))
+    white = view.spacing * log_uniform(rng, 0.03, 0.5) * chance(rng, 0.9)
+    scan = measure(*view, RangeNoise(white, white * rng.random(), rng.uniform(0.5, 1), incidence=rng.random()), rng)
+    size = view.spacing * log_uniform(rng, 6, 40)
+    relief = scan.normals * waves(rng, scan.clean, size) * size * log_uniform(rng, 0.002, 0.03)
+    return replace(scan, clean=scan.clean + relief, noisy=scan.noisy + relief)
+
+
+def _site(rng: Rng) -> tuple[Mesh, np.ndarray]:
+    """A place, and a pose in it."""
+    place = pick(rng, [scenes.room, scenes.room, scenes.yard])(rng)
+    return place, stand(rng, rng.uniform(0.9, 1.7), rng.uniform(-0.6, 0.1))
+
+
+def _depth_noise(rng: Rng, spacing: float) -> RangeNoise:
+    """A matching window shares each error between neighbouring pixels, and the pattern's flaws between many."""
+    noise = camera_noise(rng, spacing)
+    if chance(rng, 0.75):
+        size = spacing * log_uniform(rng, 0.5, 2.2)
+        noise = RangeNoise(
+            white=size * log_uniform(rng, 0.02, 0.5),
+            shared=size * rng.uniform(0.4, 1),
+            blur=log_uniform(rng, 1.2, 4.5),
+            swell=size * rng.uniform(0, 0.6),
+            growth=2,
+            incidence=rng.uniform(0, 0.5),
+            terrace=size * rng.uniform(1, 3.5) * chance(rng, 0.85),
+            softened=pick(rng, [0, 0, rng.uniform(0.4, 1)]),
+            tick=min(spacing, size) * rng.uniform(0.2, 1) * chance(rng, 0.8),
+        )
+    return replace(noise, mixed=pick(rng, [0, rng.uniform(0.2, 1), 1]))
+
+
+CAMPAIGNS: dict[str, Callable[[Rng], Scan]] = {
+    "forest": partial(flight, town=False),
+    "town": partial(flight, town=True),
+    "rings": partial(_lidar, "spinning"),
+    "profiles": partial(_lidar, "profiles"),
+    "mobile": partial(_lidar, "mobile"),
+    "tripod": partial(_lidar, "tripod"),
+    "beams": _beams,
+    "repeated": _repeated,
+    "merged": _merged,
+    "frame": _frame,
+    "object": _object,
+    "fine": _fine,
+}
