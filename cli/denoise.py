@@ -32,6 +32,7 @@ def _split_classes(context: click.Context, option: click.Parameter, values: tupl
 @device_option
 @click.option("--strength", type=click.FloatRange(0, 1), default=1.0, help="The share of each move to make.")
 @click.option("--max-shift", type=click.FloatRange(min=0), help="No point moves further than this, in file units.")
+@click.option("--accuracy", type=float, metavar="SIGMA", help="The sensor's standard deviation, in file units.")
 @click.option(
     "--along",
     type=click.Choice(["any", "normal", "ray"]),
@@ -53,6 +54,7 @@ def _split_classes(context: click.Context, option: click.Parameter, values: tupl
 )
 @click.option("--normals", is_flag=True, help="Write the normals of the denoised surface.")
 @click.option("--shift-field", is_flag=True, help="Write the length of each move, as the field 'shift'.")
+@click.option("--uncertainty", is_flag=True, help="Write each point's expected error, as the field 'uncertainty'.")
 @click.option("--widen", is_flag=True, help="Store coordinates more finely, so that small moves are not rounded away.")
 @click.option("--not-degrees", is_flag=True, help="Take x and y as lengths although they seem to be degrees.")
 @click.option("--report", metavar="PATH", help="Write an HTML page of before and after; a folder for several inputs.")

@@ -14,7 +14,8 @@ from torch import Tensor
 from .atomic import atomic_path
 from .errors import InputError
 
-FORMAT_VERSION = 1
+VERSIONS = {"denoiser": 2}
+"""The format of each kind of file, if not 1. Every earlier one is read too. A denoiser's second adds its judge."""
 
 
 def locate(name_or_path: str | os.PathLike[str]) -> Path:
@@ -31,7 +32,7 @@ def save_weights(
     path: str | os.PathLike[str], kind: str, config: Mapping[str, Any], tensors: Mapping[str, Tensor]
 ) -> None:
     """Write `tensors`, in their own dtypes, atomically."""
-    metadata = {"kind": kind, "format_version": str(FORMAT_VERSION), "config": json.dumps(config)}
+    metadata = {"kind": kind, "format_version": str(VERSIONS.get(kind, 1)), "config": json.dumps(config)}
     with atomic_path(path) as scratch:
         scratch.write_bytes(save({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, metadata))
 
@@ -44,7 +45,7 @@ def load_weights(name_or_path: str | os.PathLike[str], kind: str) -> tuple[dict[
             metadata = file.metadata() or {}
             if metadata.get("kind") != kind:
                 raise InputError(f"{path}: holds {metadata.get('kind', 'unknown')} weights, not {kind} weights")
-            if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+            if (version := metadata.get("format_version")) not in map(str, range(1, VERSIONS.get(kind, 1) + 1)):
                 raise InputError(f"{path}: format version {version} needs a newer scoredenoise")
             return json.loads(metadata["config"]), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (SafetensorError, KeyError, json.JSONDecodeError) as error:

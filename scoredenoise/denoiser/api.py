@@ -69,7 +69,7 @@ class Denoiser:
         return self._denoise(points, mask, wanted, progress, self.engine.network.start.device if stays else None)[0]
 
     def run(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Result:
-        """The same, with each row's move, spacing and outlier flag beside the output."""
+        """The same, with each row's move, spacing, uncertainty and flags beside the output."""
         output, moves = self._denoise(points, mask, Controls(**controls), progress)
         return moves.result(output)
 
@@ -83,7 +83,7 @@ class Denoiser:
         count, limit = len(chunk.rows), MAX_FIELD_TILES * self.tile_points
         if not MIN_POINTS <= count <= limit:
             raise InputError(f"a score field takes {MIN_POINTS} to {limit:,} points (see tile_points), not {count:,}")
-        field = self.engine.score_field(chunk.observations(0))
+        field = self.engine.score_field(chunk.observations())
 
         def score(positions: Any) -> Any:
             array = as_floats(positions)

@@ -12,12 +12,14 @@ from ..errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class Controls:
-    """The defaults give the network's own result, with nothing added or removed."""
+    """The defaults give the model's own result, with nothing added or removed."""
 
     strength: float = 1.0
     """The share of each move to make, from 0 to 1."""
     max_shift: float | None = None
     """No point moves further, in the input's units, even after rounding to the output's precision."""
+    accuracy: float | None = None
+    """The sensor's standard deviation, in the input's units. It sets the scale, and caps moves at four times itself."""
     along: Literal["any", "normal", "ray"] | None = None
     """The direction of moves. By default: normal with faces, ray for a grid that fits its sensor, else any."""
     sensor: Sequence[float] | None = None
@@ -30,6 +32,8 @@ class Controls:
     """Add the unit normals of the denoised surface, or replace the stored ones."""
     shift_field: bool = False
     """Add the length of each point's move."""
+    uncertainty: bool = False
+    """Add each point's expected RMS distance from the true surface."""
     not_degrees: bool = False
     """Take x and y as lengths, although they look like degrees or the CRS says that they are."""
 
@@ -38,6 +42,8 @@ class Controls:
             raise InputError(f"strength is from 0 to 1, not {self.strength}")
         if self.max_shift is not None and not 0 <= self.max_shift <= math.inf:
             raise InputError(f"the largest shift is 0 or more, not {self.max_shift}")
+        if self.accuracy is not None and not 0 < self.accuracy < math.inf:
+            raise InputError(f"the accuracy is a standard deviation above 0, not {self.accuracy}")
         if self.along not in (None, "any", "normal", "ray"):
             raise InputError(f"along is 'any', 'normal' or 'ray', not {self.along!r}")
         if self.outliers not in ("keep", "flag", "remove"):

@@ -76,8 +76,8 @@ def _from_array(points: Any, stays: bool) -> MemoryStream:
 
 
 def _from_legacy_open3d(open3d: Any, given: Any, controls: Controls) -> MemoryStream:
-    if controls.shift_field or controls.outliers == "flag":
-        raise InputError("a legacy Open3D cloud cannot hold shifts or flags; Denoiser.run returns them beside it")
+    if controls.shift_field or controls.uncertainty or controls.outliers == "flag":
+        raise InputError("a legacy Open3D cloud cannot hold new fields; Denoiser.run returns them beside it")
 
     def restore(cloud: Cloud) -> Any:
         rows = cloud.fields["row"]

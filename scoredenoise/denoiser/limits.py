@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numba import njit
 
+from ..cloud import Crs
 from ..model.engine import Estimate
 from .controls import Controls
 from .directions import face_normals, lengths
@@ -13,8 +15,10 @@ from .selection import Selection
 
 Rounding = Callable[[np.ndarray], np.ndarray]
 """Takes (M, 3) float64 points to the float64 values that the output would hold."""
-_GRAZING = 0.25
-"""Below this cosine between ray and normal (75 degrees), a move along the ray would be unbounded, and fades out."""
+DEVIATIONS = 4
+"""No point moves further than this many times a stated accuracy."""
+MOST_METRES = 0.5
+"""Nor, if the unit is known and the user sets no limit, further than this: no scanner's noise is as large."""
 _BACK_OFF = np.array([1, 0.9999, 0.98, 0.9, 0.7, 0.5, 0.25, 0])
 """The shares of a move that are tried in turn. The last always fits."""
 _LAST_BITS = 1e-15
@@ -22,12 +26,20 @@ _INSIDE = 1 - 1e-6
 """Keeps a capped move under the cap however its length is computed."""
 
 
+def with_cap(controls: Controls, crs: Crs | None) -> Controls:
+    """The controls with `max_shift` settled."""
+    caps = [
+        cap for cap in (controls.max_shift, controls.accuracy and DEVIATIONS * controls.accuracy) if cap is not None
+    ]
+    return replace(controls, max_shift=min(caps, default=MOST_METRES / crs.metres if crs and crs.metres else None))
+
+
 def limited(chunk: Selection, estimate: Estimate, controls: Controls) -> np.ndarray:
     """(M, 3) new positions in the input's units, before rounding. `along` is settled."""
     if controls.along == "any" and controls.strength == 1 and controls.max_shift is None and chunk.z_factor == 1:
         return estimate.points
     sensors = chunk.sensors() if controls.along == "ray" else None
-    normals = None if controls.along == "any" else estimate.normals
+    normals = estimate.normals if controls.along == "normal" else None
     cap = math.inf if controls.max_shift is None else controls.max_shift * _INSIDE**2
     return _limited(
         chunk.before,
@@ -50,7 +62,7 @@ def _limited(
     strength: float,
     cap: float,
 ) -> np.ndarray:
-    """The network also slides points along the surface, so a limited move aims at the target's tangent plane."""
+    """Each move's part along its normal or its ray. The model already follows rays, but only to float32."""
     after = np.empty_like(before)
     for i in range(len(before)):
         x, y, z = before[i, 0], before[i, 1], before[i, 2] * z_factor
@@ -58,15 +70,13 @@ def _limited(
         if len(normals):
             nx, ny, nz = normals[i, 0], normals[i, 1], normals[i, 2]
             distance = dx * nx + dy * ny + dz * nz
-            if len(sensors):
-                sensor = sensors[min(i, len(sensors) - 1)]
-                rx, ry, rz = x - sensor[0], y - sensor[1], z - sensor[2]
-                facing, squared = rx * nx + ry * ny + rz * nz, rx * rx + ry * ry + rz * rz
-                share = distance * facing / max(facing**2, _GRAZING**2 * squared, 1e-300)
-                share = max(share, -0.5)  # Never through the sensor.
-                dx, dy, dz = share * rx, share * ry, share * rz
-            else:
-                dx, dy, dz = distance * nx, distance * ny, distance * nz
+            dx, dy, dz = distance * nx, distance * ny, distance * nz
+        elif len(sensors):
+            sensor = sensors[min(i, len(sensors) - 1)]
+            rx, ry, rz = x - sensor[0], y - sensor[1], z - sensor[2]
+            share = (dx * rx + dy * ry + dz * rz) / max(rx * rx + ry * ry + rz * rz, 1e-300)
+            share = max(share, -0.5)  # Never through the sensor.
+            dx, dy, dz = share * rx, share * ry, share * rz
         length = math.sqrt(dx * dx + dy * dy + dz * dz)
         scale = cap / length if strength * length > cap else strength
         after[i, 0], after[i, 1], after[i, 2] = x + scale * dx, y + scale * dy, before[i, 2] + scale * dz / z_factor

@@ -1,14 +1,13 @@
 """From the model's estimate of one chunk to the cloud and the figures that the user gets."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..cloud import Cloud
-from ..columns import library
 from ..model.engine import MIN_POINTS, Estimate
 from .controls import Controls
 from .directions import lengths, oriented
@@ -30,6 +29,10 @@ class Result:
     """(N,) bool, the stray points."""
     spacing: np.ndarray
     """(N,) local spacing in the input's units; NaN in the rows that were not denoised."""
+    uncertainty: np.ndarray
+    """(N,) float32, the expected RMS distance to the true surface after denoising; NaN in those rows too."""
+    left_alone: np.ndarray
+    """(N,) bool, the points that the model found to be on no surface, such as leaves."""
     normals: np.ndarray | None
     """(N, 3) float32 if asked for. A row with no surface keeps its stored normal, or gets zeros."""
 
@@ -45,13 +48,18 @@ class Moves:
     chunk: Selection
     estimate: Estimate
     controls: Controls
-    """With `along` settled."""
+    """With `along` and `max_shift` settled."""
     rounding: Rounding
 
     @cached_property
     def wanted(self) -> np.ndarray:
         """(M, 3) new positions before rounding."""
         return limited(self.chunk, self.estimate, self.controls)
+
+    @property
+    def unlimited(self) -> np.ndarray:
+        """(M, 3) the same at full strength and with no cap."""
+        return limited(self.chunk, self.estimate, replace(self.controls, strength=1.0, max_shift=None))
 
     @cached_property
     def after(self) -> np.ndarray:
@@ -65,10 +73,8 @@ class Moves:
 
     @property
     def skipped(self) -> bool:
-        """Whether the network left every point alone, as it does when there are too few."""
-        before, target = self.chunk.isotropic(self.chunk.before), self.estimate.points
-        target = library(before).asarray(target, device=before.device)
-        return bool((before[:64] == target[:64]).all() and (before == target).all())
+        """Whether there were too few points for the model to look at."""
+        return not self.estimate.spacing.any()
 
     def rounded_away(self) -> int:
         """How many moves are too small for the output to hold."""
@@ -87,6 +93,8 @@ class Moves:
             cloud = cloud.with_normals(self.normals())
         if controls.shift_field:
             cloud = cloud.with_fields({"shift": chunk.spread(self.distances, np.zeros(len(cloud), np.float32))})
+        if controls.uncertainty:
+            cloud = cloud.with_fields({"uncertainty": self.uncertainty()})
         if controls.outliers == "flag":
             return flag(cloud, self.outliers())
         return cloud.without(self.outliers()) if controls.outliers == "remove" else cloud
@@ -94,6 +102,12 @@ class Moves:
     def outliers(self) -> np.ndarray:
         """(N,) bool."""
         return self.chunk.spread(self.estimate.stray, np.zeros(len(self.chunk.cloud), bool))
+
+    def uncertainty(self) -> np.ndarray:
+        """(N,) float32. The part of a move that a control or the output's precision held back adds to it."""
+        held_back = lengths(self.chunk.isotropic(self.unlimited - self.after))
+        unknown = np.full(len(self.chunk.cloud), np.nan, np.float32)
+        return self.chunk.spread(np.hypot(self.estimate.uncertainty, held_back), unknown)
 
     def normals(self) -> np.ndarray:
         """(N, 3) float32 oriented normals."""
@@ -111,5 +125,7 @@ class Moves:
             shifts=self.chunk.spread(self.after - self.chunk.before, np.zeros(self.chunk.cloud.points.shape)),
             outliers=self.outliers(),
             spacing=self.chunk.spread(self.estimate.spacing, np.full(len(self.chunk.cloud), np.nan)),
+            uncertainty=self.uncertainty(),
+            left_alone=self.chunk.spread(self.estimate.left_alone, np.zeros(len(self.chunk.cloud), bool)),
             normals=self.normals() if self.controls.normals else None,
         )

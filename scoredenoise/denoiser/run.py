@@ -14,6 +14,7 @@ from ..tiling import Runner, Store, Tiler
 from .controls import Controls
 from .directions import with_direction
 from .guards import Guards
+from .limits import with_cap
 from .moves import Moves
 from .selection import Selection
 
@@ -57,15 +58,19 @@ def denoise_stream(stream: Stream[T], controls: Controls, runner: Runner, tile_p
     select = lru_cache(1)(partial(Selection, controls=controls, mask=stream.mask))
     first = select(stream.first)
     guards = Guards(first.cloud, stream.count, controls)
-    controls = with_direction(controls, first, stream.rays_only)
-    options = ModelOptions(normals=controls.normals or controls.along != "any")
+    controls = with_cap(with_direction(controls, first, stream.rays_only), first.cloud.crs)
+    options = ModelOptions(
+        normals=controls.normals or controls.along == "normal",
+        accuracy=controls.accuracy,
+        upright=first.cloud.crs is not None,
+    )
 
-    example = first.observations(0)
+    example = first.observations(controls.along)
     tiler = Tiler(stream.store, tile_points, example, unmoved(example, options, rows=0))
     stream.reserve(tiler.bytes_a_point)
     for chunk in map(select, stream.read("Reading")):
         guards.add(chunk)
-        tiler.add(chunk.observations(tiler.count))
+        tiler.add(chunk.observations(controls.along))
     guards.check()
     stream.prepare()
 

@@ -7,10 +7,12 @@ from ..cloud import Cloud, is_point
 from ..columns import Array, library, on_host
 from ..errors import InputError
 from ..model.engine import Observations
+from ..shapes.mesh import unit
 from .controls import Controls
 
 NOT_SURFACES = (3, 4, 5, 7, 13, 14, 18)
 """The LAS classes of vegetation, noise and wires."""
+UNCLASSIFIED = (0, 1)
 
 
 class Selection:
@@ -30,10 +32,14 @@ class Selection:
         self.before: Array = points if torch.is_tensor(points) else np.require(points, None, ["C", "W", "A"])
         """(M, 3) float64, in the cloud's units."""
 
-    def observations(self, start: int) -> Observations:
-        """The model's input, after `start` points of earlier chunks."""
-        ids = library(self.rows).arange(start, start + len(self.rows), device=self.rows.device)
-        return Observations(points=self.isotropic(self.before), ids=ids)
+    def observations(self, along: str | None = None) -> Observations:
+        """The model's input."""
+        points, classes, sensors = self.isotropic(self.before), self.cloud.classes, self.sensors()
+        return Observations(
+            points=points,
+            classes=None if classes is None else np.nan_to_num(self.pick(classes)).clip(0, 255).astype(np.uint8),
+            rays=unit(points - sensors).astype(np.float32) if along == "ray" and sensors is not None else None,
+        )
 
     def isotropic(self, points: Array) -> Array:
         """(..., 3) positions or moves, with z in the unit of x and y."""
@@ -88,7 +94,15 @@ def _in_classes(cloud: Cloud, controls: Controls) -> np.ndarray | None:
     if chosen is not None and "all" in chosen:
         eligible = np.ones(len(cloud), bool)
     elif chosen is None or (chosen and not numbers):
-        eligible = ~np.isin(classes, NOT_SURFACES)
+        eligible = ~np.isin(classes, NOT_SURFACES) & ~(np.isin(classes, UNCLASSIFIED) & _passed_through(cloud))
     else:
         eligible = np.isin(classes, numbers)
     return eligible if withheld is None or "withheld" in (chosen or ()) else eligible & ~withheld
+
+
+def _passed_through(cloud: Cloud) -> np.ndarray:
+    """(N,) bool: the returns whose pulse went on to another, as it does past leaves and wires."""
+    if not (names := cloud.find("return_number", "number_of_returns")):
+        return np.zeros(len(cloud), bool)
+    number, count = (cloud.fields[name] for name in names)
+    return (number > 0) & (number < count)

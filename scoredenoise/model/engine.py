@@ -1,10 +1,10 @@
-"""The model's inputs, options and outputs, and running it on one tile: duplicates, order, units and strays."""
+"""The model's inputs, options and outputs, and running it on one tile: classes, duplicates, order and devices."""
 
 import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,29 +16,28 @@ from ..columns import Array, each, on_host
 from ..devices import resolve_device
 from ..errors import InputError
 from ..ops.duplicates import first_copies
-from ..ops.graph import smoothed
-from ..ops.neighbours import SEARCHES, Neighbours, spatial_order
-from ..ops.normals import fit_normals
+from ..ops.neighbours import SEARCHES, nearest, spatial_order
+from ..ops.normals import estimate_normals
 from ..weights import locate
-from .files import load_network
-from .levels import even_levels
-from .network import Network, Round
+from .climbing import last_round
+from .cues import Hints
+from .files import load_judge, load_network
+from .pyramid import MIN_POINTS
 from .score import ensemble_score
+from .stages import Model, denoise_points
 
-MIN_POINTS = 32
-"""With fewer distinct points there is no surface to find."""
-ISOLATED = 6.0
-"""A point whose neighbours are this many times farther from it than from each other is a stray."""
-UNUSUAL = 3.5
-"""No move is longer than this many times the mean move around it, unless it is under ALWAYS_ALLOWED spacings."""
-ALWAYS_ALLOWED = 0.75
+NORMAL_FROM = 20
+"""Denoised points that a normal is fitted to."""
+ATTACHED = 10.0
+"""A point within this many spacings of another class's surface is no stray, however lonely it is in its own class."""
 
 
 class Observations(NamedTuple):
     """What the model is told, one row a point. A column that is None must be so in every chunk of a cloud."""
 
     points: Array  # (N, 3) float64, finite
-    ids: Array = None  # (N,) int64 ranks in the whole cloud, so that tiles pick the same levels; else the rows
+    classes: Array | None = None  # (N,) integers; points of different classes are not each other's neighbours
+    rays: Array | None = None  # (N, 3) float32 unit vectors from the sensor, if the points must stay on them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +45,10 @@ class ModelOptions:
     """What the model is told about the whole run."""
 
     normals: bool = False
+    accuracy: float | None = None
+    """The sensor's standard deviation, in the points' units."""
+    upright: bool = False
+    """Whether z is known to be up."""
 
 
 class Estimate(NamedTuple):
@@ -53,7 +56,9 @@ class Estimate(NamedTuple):
 
     points: Array  # (N, 3) float64
     spacing: Array  # (N,) float32: sqrt(area / n) around the noisy point
+    uncertainty: Array  # (N,) float32: the expected RMS distance to the true surface; NaN if nothing is known
     stray: Array  # (N,) bool; these have not moved
+    left_alone: Array  # (N,) bool: on no surface, as leaves are; nor have these
     normals: Array | None = None  # (N, 3) float32, unoriented
 
 
@@ -63,7 +68,9 @@ def unmoved(given: Observations, options: ModelOptions, rows: int | None = None)
     return Estimate(
         points=points,
         spacing=np.zeros(len(points), np.float32),
+        uncertainty=np.full(len(points), np.nan, np.float32),
         stray=np.zeros(len(points), bool),
+        left_alone=np.zeros(len(points), bool),
         normals=np.zeros(points.shape, np.float32) if options.normals else None,
     )
 
@@ -83,7 +90,8 @@ class Engine:
         if self.device.type not in ("cpu", "cuda"):
             raise InputError(f"device '{self.device}' is not supported: use cpu or cuda")
         self.digest = hashlib.sha256(self.path.read_bytes()).hexdigest()
-        self.network = _loaded(self.path, self.digest, torch.empty(0, device=self.device).device)
+        self.model = _loaded(self.path, self.digest, torch.empty(0, device=self.device).device)
+        self.network = self.model.network
 
     @property
     def reach(self) -> float:
@@ -93,20 +101,19 @@ class Engine:
     @torch.no_grad()
     def run(self, given: Observations, options: ModelOptions) -> Estimate:
         """Denoise one tile. Points that come as a tensor leave their estimate on the device, unless too few."""
-        distinct = self._distinct(given)
-        if distinct is None:
+        if len(given.points) < MIN_POINTS:
             return unmoved(given, options)
-        cloud, inverse = distinct
-        found = each(lambda values: values.index_select(0, inverse), self._estimate(cloud, options))
+        cloud = each(self._tensor, given)
+        found = self._estimate(cloud, options) if cloud.classes is None else self._by_class(cloud, options)
         return found if torch.is_tensor(given.points) else self._to_numpy(found)
 
     @torch.no_grad()
     def score_field(self, given: Observations) -> Callable[[np.ndarray], np.ndarray]:
         """The last round's ensemble score, as a function of (M, 3) positions near the cloud."""
-        distinct = self._distinct(given)
-        if distinct is None:
+        points = self._tensor(given.points).double()
+        if len(kept := _distinct(points)[0]) < MIN_POINTS:
             raise InputError(f"a score needs at least {MIN_POINTS} distinct points")
-        last = self._rounds(distinct[0])[2]
+        last = last_round(self.network, points[kept], self.search)
         field, spacing, anchors = last.field, last.spacing, self.network.config.anchors
 
         @torch.no_grad()
@@ -132,50 +139,47 @@ class Engine:
             torch.cuda.current_stream(self.device).synchronize()
         return each(Tensor.numpy, copies)
 
-    def _distinct(self, given: Observations) -> tuple[Observations, Tensor] | None:
-        """The distinct points on the device, in spatial order, and where each row went; None if there are too few."""
-        if len(given.points) < MIN_POINTS:
-            return None
-        cloud, rows = each(self._tensor, given), torch.arange(len(given.points), device=self.device)
-        points, ids = cloud.points.double(), rows if cloud.ids is None else cloud.ids
-        kept = ((first := first_copies(points, ids)) == rows).nonzero()[:, 0]
-        if len(kept) < MIN_POINTS:
-            return None
-        kept = kept[spatial_order(points if len(kept) == len(points) else points[kept])]
-        position = torch.empty_like(rows).index_copy_(0, kept, rows[: len(kept)])
-        cloud = each(lambda values: values.index_select(0, kept), cloud._replace(points=points, ids=ids))
-        return cloud, position.index_select(0, first)
+    def _by_class(self, cloud: Observations, options: ModelOptions) -> Estimate:
+        classes, order = torch.sort(cloud.classes, stable=True)
+        groups = order.split(classes.unique_consecutive(return_counts=True)[1].tolist())
+        parts = [
+            self._estimate(each(partial(torch.index_select, dim=0, index=rows), cloud), options) for rows in groups
+        ]
+        inverse = order.argsort()
+        found = Estimate._make(
+            None if rows[0] is None else torch.cat(rows)[inverse] for rows in zip(*parts, strict=True)
+        )
+        for rows in groups:
+            strays, others = rows[found.stray[rows]], (found.spacing > 0) & ~found.stray
+            others[rows] = False
+            if len(strays) and others.any():
+                near = others.nonzero()[:, 0][nearest(cloud.points[others], 1, cloud.points[strays])[:, 0]]
+                attached = (cloud.points[near] - cloud.points[strays]).norm(dim=1) < ATTACHED * found.spacing[near]
+                found.stray[strays], found.left_alone[strays] = ~attached, attached
+        return found
 
     def _estimate(self, cloud: Observations, options: ModelOptions) -> Estimate:
-        spacing, isolated, last = self._rounds(cloud)
-        stray = isolated | (self.network.stray_logit(last.features) > 0)
-        moves = (last.points - cloud.points) * ~stray[:, None]
-        return Estimate(
-            points=cloud.points + _restrained(moves, spacing, last.own),
-            spacing=spacing,
-            stray=stray,
-            normals=fit_normals(last.points, last.own.rows) if options.normals else None,
-        )
+        """Of tensors on the device. Every copy of a point gets the same result."""
+        kept, inverse = _distinct(cloud.points.double())
+        if len(kept) < MIN_POINTS:
+            return each(self._tensor, unmoved(cloud, options))
+        points = cloud.points.double().index_select(0, kept)
+        hints = Hints(None if cloud.rays is None else cloud.rays[kept], options.accuracy, options.upright)
+        moves, *figures = denoise_points(self.model, points, hints, self.search)
+        points = points + moves
+        found = Estimate._make([points, *figures, estimate_normals(points, NORMAL_FROM) if options.normals else None])
+        return each(lambda values: values.index_select(0, inverse), found)
 
-    def _rounds(self, cloud: Observations) -> tuple[Tensor, Tensor, Round]:
-        """The noisy cloud's spacing, which of its points are isolated, and the last round."""
-        config = self.network.config
-        own = self.search(cloud.points, cloud.points, config.neighbours)
-        levels = even_levels(cloud.points, cloud.ids, own, config.levels, self.search)
-        for index, last in enumerate(self.network(cloud.points, levels, self.search, own)):
-            if index == 0:
-                spacing, isolated = last.spacing, last.rough_spacing > ISOLATED * last.spacing
-        return spacing, isolated, last
+
+def _distinct(points: Tensor) -> tuple[Tensor, Tensor]:
+    """The rows of the distinct points, in spatial order, and the place among them of each of the N."""
+    rows, first = torch.arange(len(points), device=points.device), first_copies(points)
+    kept = (first == rows).nonzero()[:, 0]
+    kept = kept[spatial_order(points if len(kept) == len(points) else points[kept])]
+    return kept, torch.empty_like(rows).index_copy_(0, kept, rows[: len(kept)]).index_select(0, first)
 
 
 @lru_cache(4)
-def _loaded(path: Path, digest: str, device: torch.device) -> Network:
+def _loaded(path: Path, digest: str, device: torch.device) -> Model:
     """Shared between engines until the file changes, as loading takes longer than a small cloud does."""
-    return load_network(path).to(device).requires_grad_(False)
-
-
-def _restrained(moves: Tensor, spacing: Tensor, own: Neighbours) -> Tensor:
-    """Cut short the moves that are far longer than their neighbours': noise does not explain those."""
-    lengths = moves.float().square().sum(1).sqrt()
-    limit = torch.maximum(ALWAYS_ALLOWED * spacing, UNUSUAL * smoothed(lengths, own))
-    return moves * (limit / lengths).clamp_max(1)[:, None]
+    return Model._make(part.to(device).requires_grad_(False) for part in (load_network(path), load_judge(path)))

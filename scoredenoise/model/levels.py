@@ -5,45 +5,52 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..ops.graph import gather
+from ..ops.graph import fade, gather
 from ..ops.neighbours import Neighbours, Search, spatial_order
 from .config import COARSENING
 
-UNTIED = 0.999
-"""Neighbours beyond this share of the last one's distance are tied with it, as on a grid, and none of them counts."""
+TIED, MOST_TIES = 1.001, 3
+"""Neighbours within this multiple of the last rival's distance are tied with it, as on a grid, and are rivals too."""
+LEAD = 1e-5
+"""A lot wins only by this much, so that rounding does not choose among points whose surroundings are the same."""
 LEAST = 3
 """Points that a level keeps even in the smallest cloud."""
+DRAWN_FROM = 9
+SCRAMBLE = 1.71, 2.33, 2.89
+"""Long enough to wrap a lot around several times, and short enough that rounding seldom changes a winner."""
 
 
-def hash_ids(ids: Tensor) -> Tensor:
-    """Scatter int64 ids evenly over 0 to 2^31."""
-    mask = (1 << 31) - 1
-    mixed = (ids ^ (ids >> 31)) & mask
-    for multiplier in 0x2C1B3C6D, 0x297A2D39, 0x45D9F3B:
-        mixed = mixed * multiplier & mask
-        mixed = mixed ^ (mixed >> 15)
-    return mixed
+def draw_lots(points: Tensor, own: Neighbours) -> Tensor:
+    """(N,) numbers from 0 to 1/2 that look random, and are continuous in the positions of each point's neighbours.
 
-
-def even_levels(points: Tensor, ids: Tensor, own: Neighbours, thinning: Sequence[int], search: Search) -> list[Tensor]:
-    """Levels without clumps or holes: a point is kept if it has the lowest hash among its `thinning` nearest.
-
-    The hash is of its id, so that depends on neither units, origin nor tiling. `own` is the points' neighbours.
+    So they depend on neither units, origin, the order of the rows, nor anything far away.
     """
+    rows, distance = own.rows[:, 1:DRAWN_FROM], own.distance[:, 1:DRAWN_FROM]
+    heights = points @ points.new_tensor(SCRAMBLE)
+    rises = (gather(heights, rows[:, :-1]) - heights[:, None]).float() + distance[:, :-1]
+    turns = ((rises * fade(distance)).sum(1) / distance[:, -1]).nan_to_num(0, 0, 0) / 2
+    return (turns - turns.round()).abs()
+
+
+def thin(points: Tensor, own: Neighbours, group: int, least: int = LEAST) -> Tensor:
+    """The rows, in spatial order, whose lot is the lowest among their `group` nearest: a sample without clumps."""
+    lots, near = draw_lots(points, own), slice(1, group + MOST_TIES)
+    rivals = own.distance[:, near] <= TIED * own.distance[:, :group][:, -1:]
+    beaten = (gather(lots, own.rows[:, near]) < lots[:, None] + LEAD) & rivals
+    kept = (~beaten.any(1)).nonzero()[:, 0]
+    if len(kept) < least:
+        kept = (lots + beaten.any(1)).topk(least, largest=False).indices
+    return kept[spatial_order(points[kept])]
+
+
+def even_levels(points: Tensor, own: Neighbours, thinning: Sequence[int], search: Search) -> list[Tensor]:
+    """The network's coarse levels, each as rows of the one before. `own` is the points' neighbours."""
     levels: list[Tensor] = []
-    hashes = ids
     for group in thinning:
         if levels:
-            points, hashes = points[levels[-1]], hashes[levels[-1]]
-            own = search(points, points, min(group + 1, len(points)))
-        hashes = hash_ids(hashes + len(levels))
-        rows, distance = own.rows[:, : group + 1], own.distance[:, : group + 1]
-        rivals = distance[:, 1:-1] < UNTIED * distance[:, -1:]
-        beaten = (gather(hashes.int(), rows[:, 1:-1]) < hashes.int()[:, None]) & rivals
-        kept = (~beaten.any(1)).nonzero()[:, 0]
-        if len(kept) < LEAST:
-            kept = hashes.topk(LEAST, largest=False).indices
-        levels.append(kept[spatial_order(points[kept])])
+            points = points[levels[-1]]
+            own = search(points, points, min(max(group + MOST_TIES, DRAWN_FROM), len(points)))
+        levels.append(thin(points, own, group))
     return levels
 
 

@@ -35,7 +35,7 @@ def stamp(path: Path) -> tuple[int, int]:
 
 def output_bytes(task: Task, first: Cloud, count: int, settings: Settings) -> int:
     """A generous guess at the size of the output, from the input's size and its first chunk."""
-    columns = 3 * settings.normals + settings.shift_field + (settings.outliers == "flag")
+    columns = 3 * settings.normals + settings.shift_field + settings.uncertainty + (settings.outliers == "flag")
     target = io.format_of(task.output)
     width = _TEXT_BYTES_A_COLUMN if target.name == "text" else 4
     if task.input.suffix.lower() == task.output.suffix.lower():

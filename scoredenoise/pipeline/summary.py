@@ -39,7 +39,9 @@ class Summary:
     invalid: int
     """Rows that are NaN, infinite or (0, 0, 0)."""
     excluded: int
-    """Rows left alone for their class or their withheld flag."""
+    """Rows left alone for their class, their withheld flag, or being an early return of their pulse."""
+    left_alone: int
+    """Points that the model found to be on no surface, such as leaves."""
     outliers: int
     moved: int
     rounded_away: int
@@ -92,6 +94,7 @@ class Totals:
             points=len(chunk.cloud),
             invalid=len(chunk.cloud) - valid,
             excluded=valid - len(chunk.rows),
+            left_alone=int(estimate.left_alone.sum()),
             outliers=int(estimate.stray.sum()),
             moved=int(moved.sum()),
             rounded_away=moves.rounded_away(),
@@ -118,8 +121,11 @@ def notes(totals: Totals, first: Cloud, output: io.Output, written: io.Written, 
     if counts["invalid"]:
         yield f"Rows with no point (NaN, infinite or 0, 0, 0): {counts['invalid']:,}."
     if counts["excluded"]:
-        which = "vegetation, wires, noise or withheld" if settings.classes is None else "other classes or withheld"
-        yield f"Points left alone as {which}: {counts['excluded']:,}. --classes chooses them."
+        which = "vegetation, wires, noise, early returns" if settings.classes is None else "other classes"
+        yield f"Points left alone as {which} or withheld: {counts['excluded']:,}. --classes chooses them."
+    if counts["left_alone"]:
+        share = counts["left_alone"] / (counts["points"] - counts["invalid"])
+        yield f"Points left alone as not a surface, such as foliage: {counts['left_alone']:,} ({share:.1%})."
     if counts["outliers"]:
         yield f"Stray points: {counts['outliers']:,}, {_OUTLIERS[settings.outliers]}."
     if counts["rounded_away"] > counts["moved"] / 1000:
@@ -128,8 +134,9 @@ def notes(totals: Totals, first: Cloud, output: io.Output, written: io.Written, 
     yield from _about_normals(first, settings, totals.along)
     if written.dropped:
         yield f"Dropped, as {output.format.name} cannot hold them: {', '.join(written.dropped)}."
-    if settings.shift_field and "shift" in first.fields:
-        yield "The input's field 'shift' was replaced."
+    for name, added in ("shift", settings.shift_field), ("uncertainty", settings.uncertainty):
+        if added and name in first.fields:
+            yield f"The input's field '{name}' was replaced."
     yield from (f"{note[0].upper()}{note[1:].rstrip('.')}." for note in written.notes)
 
 

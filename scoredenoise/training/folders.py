@@ -89,5 +89,5 @@ def _read(example: Example, unsupervised: bool) -> Mesh | tuple[np.ndarray, np.n
     if len(noisy) != len(clean):
         raise InputError(f"{noisy_path} has {len(noisy):,} points and {path} has {len(clean):,}: pairs go row by row")
     rows = np.flatnonzero(is_point(clean) & is_point(noisy))
-    rows = rows[first_copies(torch.from_numpy(clean[rows]), torch.from_numpy(rows)).numpy() == np.arange(len(rows))]
+    rows = rows[first_copies(torch.from_numpy(clean[rows])).numpy() == np.arange(len(rows))]
     return clean[rows], noisy[rows] if unsupervised or noisy_path else None

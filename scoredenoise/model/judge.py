@@ -1,0 +1,158 @@
+"""The judge: a small network over the pyramid that decides where the score network runs, and what to make of it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ..ops.block import project
+from ..ops.graph import Graph, gather
+from .climbing import Climb
+from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Residuals, climb_cues, dot, hint_cues, shape_cues
+from .encoder import Block, matrix
+from .pyramid import SCALES, Scale, around, handed_down
+
+REGION = 2
+"""The scale whose points stand for regions."""
+CANDIDATES = SCALES + 2
+"""Staying, the plane of each scale, and the network's proposal."""
+SHARPNESS = 3.0
+GRAZING = 0.25
+"""Below this cosine between ray and normal (75 degrees), a move along the ray would be unbounded, and fades out."""
+
+
+@dataclass(frozen=True)
+class JudgeShape:
+    width: int = 48
+
+    def __post_init__(self) -> None:
+        if self.width not in range(16, 257, 16):
+            raise ValueError(f"not a valid judge: {self}")
+
+
+class Scouting(NamedTuple):
+    """What the judge makes of the points alone."""
+
+    regrets: Tensor  # (R, SCALES): for each region, how much worse than the best it is to run the network at a scale
+    cues: Tensor  # (N, SHAPE_CUES + HINT_CUES)
+    residuals: Residuals
+    features: list[Tensor]  # of the scales from 1 to REGION
+
+
+class Verdict(NamedTuple):
+    """One row a point, but for `sampled`. Lengths are in the points' units."""
+
+    moves: Tensor  # (N, 3), which do not slide
+    uncertainty: Tensor  # (N,)
+    loose: Tensor  # (N,) logit of not being on a surface
+    stray: Tensor  # (N,) logit
+    sampled: Tensor  # (R,) logit, for each region, of being a sample of a shape that noise has made uneven
+    candidates: Tensor  # (N, CANDIDATES, 3)
+    errors: Tensor  # (N, CANDIDATES): the logarithm of each one's expected error, less a constant for each point
+
+
+class Linear(nn.Module):
+    def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight, self.bias = matrix(inputs, outputs, gain), nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return torch.addmm(self.bias, values, self.weight)
+
+    def normalised(self, features: Tensor) -> Tensor:
+        return project(features, self.weight, self.bias)
+
+
+class Judge(nn.Module):
+    """`scout` looks at the points, from fine to coarse. `decide` adds the network's proposal, and comes back down."""
+
+    def __init__(self, config: JudgeShape) -> None:
+        super().__init__()
+        self.config, width = config, config.width
+
+        def blocks(count: int) -> nn.ModuleList:
+            return nn.ModuleList(Block(width) for _ in range(count))
+
+        self.embed = nn.ModuleList(Linear(SHAPE_CUES + HINT_CUES * (scale == 0), width) for scale in range(SCALES))
+        self.pool, self.across = blocks(SCALES - 1), blocks(SCALES - 1)
+        self.spread, self.again = blocks(SCALES - 1 - REGION), blocks(SCALES - 1 - REGION)
+        self.regret = Linear(width, SCALES, 0.1)
+        self.embed_climb = Linear(SHAPE_CUES + HINT_CUES + CLIMB_CUES, width)
+        self.late_pool, self.late_across, self.late_spread = blocks(REGION), blocks(REGION + 2), blocks(REGION)
+        self.sampled = Linear(width, 1, 0.3)
+        self.hidden, self.outputs = Linear(width, 2 * width), Linear(2 * width, 2 * CANDIDATES + 4, 0.05)
+
+    def scout(self, pyramid: list[Scale], hints: Hints) -> Scouting:
+        cues, residuals = shape_cues(pyramid[0])
+        cues = torch.cat([cues, hint_cues(pyramid[0], residuals, hints)], 1)
+        features = [self.embed[0](cues)]
+        for index, scale in enumerate(pyramid[1:]):
+            pooled = _pool(self.pool[index], features[-1], self.embed[index + 1](shape_cues(scale)[0]), pyramid[index])
+            features.append(self.across[index](pooled, pooled, scale.graph))
+        for index in reversed(range(REGION, SCALES - 1)):
+            heard = self.spread[index - REGION](features[index + 1], features[index], pyramid[index].parents)
+            features[index] = self.again[index - REGION](heard, heard, pyramid[index].graph)
+        return Scouting(self.regret.normalised(features[REGION]), cues, residuals, features[1 : REGION + 1])
+
+    def decide(
+        self,
+        pyramid: list[Scale],
+        hints: Hints,
+        scouting: Scouting,
+        climb: Climb,
+        chosen: Tensor,
+        rows: Tensor | slice = slice(None),
+    ) -> Verdict:
+        """`climb` is the network's proposal at the `chosen` (N,) scales. The verdict is on the points `rows`."""
+        finest, (middle, wide) = pyramid[0], scouting.features
+        cues, proposal, close = climb_cues(finest, scouting.residuals, climb, chosen)
+        fine = self.embed_climb(torch.cat([scouting.cues, cues], 1))
+        middle = _pool(self.late_pool[0], fine, middle, finest)
+        middle = self.late_across[0](middle, middle, pyramid[1].graph)
+        wide = _pool(self.late_pool[1], middle, wide, pyramid[1])
+        for layer in self.late_across[1:3]:
+            wide = layer(wide, wide, pyramid[2].graph)
+        middle = self.late_spread[1](wide, middle, pyramid[1].parents)
+        middle = self.late_across[3](middle, middle, pyramid[1].graph)
+        assert finest.parents is not None
+        fine = self.late_spread[0](middle, fine[rows], Graph(*(part[rows] for part in finest.parents)))
+        outputs = self.outputs(self.hidden.normalised(fine).relu())
+        errors, leanings, (relief, size, loose, stray) = *outputs[:, :-4].chunk(2, 1), outputs[:, -4:].unbind(1)
+
+        spacing = finest.spacing[rows]
+        options = torch.cat([scouting.residuals.moves[rows], proposal.moves[rows], close[rows, None]], 1)
+        options = options * spacing[:, None, None]
+        if hints.rays is not None:
+            options = along_rays(options, hints.rays[rows, None])
+        candidates = torch.cat([torch.zeros_like(options[:, :1]), options[:, :-1]], 1)
+        weights = (leanings - SHARPNESS * errors.detach()).softmax(1)
+        # Taking back what a point's closest neighbours share keeps relief that the candidates erase.
+        moves = (weights[..., None] * candidates).sum(1) - 1.5 * (relief - 3).sigmoid()[:, None] * options[:, -1]
+        uncertainty = (
+            spacing * scouting.residuals.typical[rows, 2].clamp_max(20).sqrt() * (size - 1.5).clamp(-9, 4).exp()
+        )
+        sampled = self.sampled.normalised(wide)[:, 0]
+        return Verdict(moves, uncertainty, loose - 2, stray - 4, sampled, candidates, errors)
+
+
+def choose_scales(regrets: Tensor, pyramid: list[Scale]) -> Tensor:
+    """(N,) the scale at which the network should see each point's region."""
+    return from_regions(regrets, pyramid).argmin(1)
+
+
+def from_regions(values: Tensor, pyramid: list[Scale]) -> Tensor:
+    """(R, C) values of the regions, smoothed and handed down to the N points."""
+    return handed_down(around(values, pyramid[REGION]), pyramid[: REGION + 1])
+
+
+def along_rays(moves: Tensor, rays: Tensor) -> Tensor:
+    """The moves along unit `rays` that reach the same planes as `moves` do along their normals."""
+    squared, facing = dot(moves, moves), dot(moves, rays)
+    return rays * (facing * squared / torch.maximum(facing.square(), GRAZING**2 * squared).clamp_min(1e-37))[..., None]
+
+
+def _pool(layer: nn.Module, fine: Tensor, coarse: Tensor, scale: Scale) -> Tensor:
+    """Each coarse point hears from its seed, and from the seed's neighbours."""
+    assert scale.seeds is not None
+    return layer(fine, coarse + gather(fine, scale.seeds), Graph(*(gather(part, scale.seeds) for part in scale.graph)))

@@ -1,0 +1,71 @@
+"""A cloud at five scales, each with a quarter of the points of the one before, and the planes that fit each."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..ops import planes
+from ..ops.graph import Graph, connect, fade, local_spacing
+from ..ops.neighbours import Neighbours, Search
+from .levels import thin
+
+SCALES = 5
+THINNING = 4
+MIN_POINTS = 32
+"""With fewer distinct points there is no surface to find. No scale has fewer."""
+NEIGHBOURS, AVERAGED, PARENTS = 16, 7, 6
+"""Searched at the same scale; averaged into a coarser point; searched at the next scale. The last has no weight."""
+
+
+class Scale(NamedTuple):
+    points: Tensor  # (N, 3) float64, in spatial order
+    own: Neighbours
+    spacing: Tensor  # (N,)
+    rough_spacing: Tensor  # (N,)
+    graph: Graph  # among the points
+    fit: planes.Fit  # to that graph
+    moves: Tensor  # (N, S, 3) onto the planes of this scale and of each coarser one
+    projectors: Tensor  # (N, S, 6) across those planes
+    seeds: Tensor | None = None  # the rows around which the next scale's points were averaged
+    parents: Graph | None = None  # from the next scale's points
+
+
+def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[Scale]:
+    """The scales of (N, 3) distinct points in spatial order, the finest first."""
+    own = search(points, points, NEIGHBOURS)
+    spacing, rough = local_spacing(own)
+    graph = connect(points, points, own, 1.5 * spacing, skip=1)
+    fit = planes.fit(points, graph.rows, graph.weights)
+    found = fit.planes[:, None]
+    if count == 1:
+        return [Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:])]
+    seeds = thin(points, own, THINNING, MIN_POINTS)
+    coarser = build_pyramid(_averaged(points, own, graph, seeds), search, count - 1)
+    above = coarser[0]
+    near = search(above.points, points, PARENTS)
+    parents = connect(above.points, points, near, above.spacing[near.rows[:, 0]])
+    theirs = torch.cat([above.moves, above.projectors], 2)
+    found = torch.cat([found, planes.follow(theirs, above.points, points, parents.rows, parents.weights)], 1)
+    return [Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:], seeds, parents), *coarser]
+
+
+def handed_down(values: Tensor, pyramid: list[Scale]) -> Tensor:
+    """(M, C) values of the last of these scales, interpolated to the first."""
+    for scale in reversed(pyramid[:-1]):
+        assert scale.parents is not None
+        values = planes.mix(values, scale.parents.rows, scale.parents.weights)
+    return values
+
+
+def around(values: Tensor, scale: Scale) -> Tensor:
+    """The means of (N, C) values over each point's neighbours."""
+    return planes.mix(values, scale.graph.rows, scale.graph.weights)
+
+
+def _averaged(points: Tensor, own: Neighbours, graph: Graph, seeds: Tensor) -> Tensor:
+    """The mean of each seed and its nearest points, but for those too far to have an edge."""
+    weights = fade(own.distance[seeds, 1:AVERAGED]) * (graph.weights[seeds, : AVERAGED - 2] > 0)
+    centres = points[seeds]
+    offsets = points[own.rows[seeds, 1 : AVERAGED - 1]] - centres[:, None]
+    return centres + (offsets * weights[..., None]).sum(1) / (1 + weights.sum(1, keepdim=True))

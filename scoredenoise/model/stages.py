@@ -1,0 +1,96 @@
+"""The whole method on one set of points: scout, climb at the chosen scales, judge, and bound."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..ops.graph import smoothed
+from ..ops.neighbours import Search
+from .climbing import Climb, climb
+from .cues import Hints, dot
+from .judge import Judge, along_rays, choose_scales, from_regions
+from .network import Network
+from .pyramid import MIN_POINTS, Scale, around, build_pyramid, handed_down
+
+ISOLATED = 6.0
+"""A point whose neighbours are this many times farther from it than from each other is a stray."""
+DOUBT = 0.25, 0.5
+"""As the chance that a point is on no surface goes from the first to the second, its move fades to nothing."""
+THICKNESSES = 5.0
+"""No move is longer than this many times the cloud's RMS distance, around the point, from the planes that fit it."""
+UNUSUAL, ALWAYS_ALLOWED = 3.5, 0.75
+"""Nor than the first times the mean move around it, unless it is under the second in spacings."""
+CONTEXT = 2
+"""Around the points that need it, the network also sees the neighbourhood of a scale this much coarser."""
+
+
+class Model(NamedTuple):
+    network: Network
+    judge: Judge
+
+
+class Findings(NamedTuple):
+    """One row a point. Lengths are in the points' units."""
+
+    moves: Tensor  # (N, 3) float32
+    spacing: Tensor  # (N,)
+    uncertainty: Tensor  # (N,)
+    stray: Tensor  # (N,) bool
+    left_alone: Tensor  # (N,) bool
+
+
+def denoise_points(model: Model, points: Tensor, hints: Hints, search: Search) -> Findings:
+    """Denoise (N, 3) distinct float64 points in spatial order, at least MIN_POINTS of them."""
+    pyramid = build_pyramid(points, search)
+    finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
+    chosen = choose_scales(scouting.regrets, pyramid)
+    proposal = _propose(model.network, pyramid, chosen, search)
+    verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen)
+
+    # Blending would undo the even spread of a sample, so there the network's own result is taken whole.
+    whole = proposal.moves + proposal.slides if hints.rays is None else along_rays(proposal.moves, hints.rays)
+    sliding = (from_regions(verdict.sampled[:, None], pyramid) + 0.5).clamp(0, 1) * (chosen == 0)[:, None]
+    moves = verdict.moves.lerp(whole, sliding)
+
+    stray = (verdict.stray > 0) | (finest.rough_spacing > ISOLATED * finest.spacing)
+    trust = ((DOUBT[1] - verdict.loose.sigmoid()) / (DOUBT[1] - DOUBT[0])).clamp(0, 1)
+    thickness = scouting.residuals.typical.amax(1) * finest.spacing
+    moves = _bounded(moves * (trust * ~stray)[:, None], finest, THICKNESSES * thickness)
+    return Findings(moves, finest.spacing, verdict.uncertainty, stray, (trust == 0) & ~stray)
+
+
+def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, search: Search) -> Climb:
+    """Run the network at each scale, on no more of it than the points that chose that scale need."""
+    points = pyramid[0].points
+    proposal = Climb(*(points.new_zeros(len(points), *shape, dtype=torch.float32) for shape in ([3], [3], [])))
+    for index in chosen.bincount().nonzero()[:, 0].tolist():
+        wanted = chosen == index
+        needed = _context(wanted, pyramid, index)
+        if index == 0:
+            needed |= wanted
+        if needed.sum() < MIN_POINTS:
+            continue
+        found = climb(network, pyramid[index].points[needed], search, points[wanted] if index else None)
+        for column, values in zip(proposal, found, strict=True):
+            column[wanted] = values if index else values[wanted[needed]]
+    return proposal
+
+
+def _context(wanted: Tensor, pyramid: list[Scale], index: int) -> Tensor:
+    """A mask of the points of scale `index` that are near the `wanted` (N,) points of the finest."""
+    top = index + CONTEXT
+    if top >= len(pyramid) or wanted.all():
+        return torch.ones_like(pyramid[index].spacing, dtype=torch.bool)
+    near = wanted.float()[:, None]
+    for scale in pyramid[:top]:
+        near = (near + around(near, scale))[scale.seeds]
+    return handed_down(near + around(near, pyramid[top]), pyramid[index : top + 1])[:, 0] > 0
+
+
+def _bounded(moves: Tensor, scale: Scale, bound: Tensor) -> Tensor:
+    """Cut the moves to their (N,) `bound`, and those far longer than their neighbours', which noise cannot explain."""
+    moves = moves.nan_to_num(0, 0, 0)
+    lengths = dot(moves, moves).sqrt()
+    usual = torch.maximum(ALWAYS_ALLOWED * scale.spacing, UNUSUAL * smoothed(lengths, scale.own))
+    return moves * (usual.minimum(bound) / lengths).nan_to_num(0).clamp_max(1)[:, None]

@@ -1,0 +1,126 @@
+"""Weighted means, plane fits, and the blending of planes."""
+
+import math
+
+import numpy as np
+from numba import prange
+from numpy import float32 as f32
+from torch import Tensor
+
+from .launch import empty, kernel, launch
+
+LINE = 0.06
+"""Points are taken for a line when their second variance is under this share of their first."""
+TIED = 0.02
+"""Softens the projector where the two least variances are about equal, as its direction is then chance."""
+
+
+def mix(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    means = empty(len(rows), values.shape[1])
+    launch(_mix, values, rows, weights, means)
+    return means
+
+
+def fit(points: Tensor, rows: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
+    results = tuple(empty(len(rows), width) for width in (9, 3, 6, 3))
+    launch(_fit, points, rows, weights, *results)
+    return results
+
+
+def follow(planes: Tensor, sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    result = empty(len(rows), *planes.shape[1:])
+    launch(_follow, planes, sources, targets, rows, weights, result)
+    return result
+
+
+@kernel
+def _mix(values: np.ndarray, rows: np.ndarray, weights: np.ndarray, means: np.ndarray) -> None:
+    for i in prange(len(rows)):
+        total = f32(1e-12)
+        for k in range(rows.shape[1]):
+            total += weights[i, k]
+        for c in range(values.shape[1]):
+            mean = f32(0)
+            for k in range(rows.shape[1]):
+                mean += weights[i, k] * values[np.uint32(rows[i, k]), c]
+            means[i, c] = mean / total
+
+
+@kernel
+def _fit(points: np.ndarray, rows: np.ndarray, weights: np.ndarray, *results: np.ndarray) -> None:
+    planes, centres, spreads, shares = results
+    for i in prange(len(rows)):
+        total = 1e-12
+        x = y = z = xx = yy = zz = xy = xz = yz = 0.0
+        for k in range(rows.shape[1]):
+            j, w = np.uint32(rows[i, k]), np.float64(weights[i, k])
+            dx, dy, dz = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1], points[j, 2] - points[i, 2]
+            total, x, y, z = total + w, x + w * dx, y + w * dy, z + w * dz
+            xx, yy, zz = xx + w * dx * dx, yy + w * dy * dy, zz + w * dz * dz
+            xy, xz, yz = xy + w * dx * dy, xz + w * dx * dz, yz + w * dy * dz
+        x, y, z = x / total, y / total, z / total
+        xx, yy, zz = xx - total * x * x, yy - total * y * y, zz - total * z * z
+        xy, xz, yz = xy - total * x * y, xz - total * x * z, yz - total * y * z
+        scale = 1 / (abs(xx + yy + zz) + 1e-300)
+        xx, yy, zz, xy, xz, yz = xx * scale, yy * scale, zz * scale, xy * scale, xz * scale, yz * scale
+        mean = (xx + yy + zz) / 3
+        p, q, r = xx - mean, yy - mean, zz - mean
+        size = math.sqrt((p * p + q * q + r * r + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
+        volume = p * (q * r - yz * yz) - xy * (xy * r - yz * xz) + xz * (xy * yz - q * xz)
+        cosine = math.cos(math.acos(min(max(volume / (2 * size**3 + 1e-300), -1.0), 1.0)) / 3)
+        a, c = mean + 2 * size * cosine, mean - size * (cosine + math.sqrt(3 - 3 * cosine * cosine))
+        b = 3 * mean - a - c
+        line = math.exp(-((b / (LINE * a + 1e-300)) ** 2))
+        across, along = (1 - line) / ((a - c) * (b - c) + TIED * b * b + 1e-9), line / ((a - b) * (a - c) + 1e-9)
+        # The projector is a quadratic in the covariance.
+        two, one, zero = across - along, along * (b + c) - across * (a + b), line + (across * a - along * c) * b
+        pxx = two * (xx * xx + xy * xy + xz * xz) + one * xx + zero
+        pyy = two * (xy * xy + yy * yy + yz * yz) + one * yy + zero
+        pzz = two * (xz * xz + yz * yz + zz * zz) + one * zz + zero
+        pxy = two * (xx * xy + xy * yy + xz * yz) + one * xy
+        pxz = two * (xx * xz + xy * yz + xz * zz) + one * xz
+        pyz = two * (xy * xz + yy * yz + yz * zz) + one * yz
+        planes[i, 0] = pxx * x + pxy * y + pxz * z
+        planes[i, 1] = pxy * x + pyy * y + pyz * z
+        planes[i, 2] = pxz * x + pyz * y + pzz * z
+        planes[i, 3], planes[i, 4], planes[i, 5], planes[i, 6], planes[i, 7], planes[i, 8] = (
+            pxx,
+            pyy,
+            pzz,
+            pxy,
+            pxz,
+            pyz,
+        )
+        spreads[i, 0], spreads[i, 1], spreads[i, 2], spreads[i, 3], spreads[i, 4], spreads[i, 5] = (
+            xx,
+            yy,
+            zz,
+            xy,
+            xz,
+            yz,
+        )
+        centres[i, 0], centres[i, 1], centres[i, 2], shares[i, 0], shares[i, 1], shares[i, 2] = x, y, z, a, b, c
+
+
+@kernel
+def _follow(
+    planes: np.ndarray, sources: np.ndarray, targets: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
+    for i in prange(len(rows)):
+        total = f32(1e-12)
+        for k in range(rows.shape[1]):
+            total += weights[i, k]
+        for p in range(planes.shape[1]):
+            for c in range(9):
+                out[i, p, c] = 0
+        for k in range(rows.shape[1]):
+            j, w = np.uint32(rows[i, k]), weights[i, k] / total
+            x = f32(w * (sources[j, 0] - targets[i, 0]))
+            y = f32(w * (sources[j, 1] - targets[i, 1]))
+            z = f32(w * (sources[j, 2] - targets[i, 2]))
+            for p in range(planes.shape[1]):
+                for c in range(9):
+                    out[i, p, c] += w * planes[j, p, c]
+                out[i, p, 0] += planes[j, p, 3] * x + planes[j, p, 6] * y + planes[j, p, 7] * z
+                out[i, p, 1] += planes[j, p, 6] * x + planes[j, p, 4] * y + planes[j, p, 8] * z
+                out[i, p, 2] += planes[j, p, 7] * x + planes[j, p, 8] * y + planes[j, p, 5] * z
