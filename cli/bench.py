@@ -1,19 +1,38 @@
 """`scoredenoise bench`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, astuple
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from .measuring import LEVEL_HELP, NOISES, check_plot, echo_table, json_option
 from .options import device_option, model_option, overwrite_option, seed_option
 from .progress import progress_bar
 
 if TYPE_CHECKING:
+    from scoredenoise import Denoiser
     from scoredenoise.bench.running import CellResult
+
+# Spelled out, so that `--help` does not wait for NumPy.
+SCENES = (
+    "forest",
+    "town",
+    "rings",
+    "profiles",
+    "mobile",
+    "tripod",
+    "beams",
+    "repeated",
+    "merged",
+    "frame",
+    "object",
+    "fine",
+)
 
 
 @click.command()
@@ -24,6 +43,13 @@ if TYPE_CHECKING:
 @click.option("--points", "counts", type=int, multiple=True, default=[10_000], help="Points on each shape.")
 @click.option(
     "--data", type=Path, metavar="DIR", help="The PU-Net layout, or a folder of meshes.  [default: built-in shapes]"
+)
+@click.option(
+    "--scene",
+    "scenes",
+    type=click.Choice([*SCENES, "all"]),
+    multiple=True,
+    help="Simulated field scans, in place of shapes.",
 )
 @click.option(
     "--baselines", is_flag=True, help="Add Open3D's MLS, Taubin and bilateral smoothers, tuned for each cell."
@@ -39,6 +65,7 @@ def bench(
     levels: tuple[float, ...],
     counts: tuple[int, ...],
     data: Path | None,
+    scenes: tuple[str, ...],
     baselines: bool,
     plot: Path | None,
     model: str,
@@ -56,6 +83,12 @@ def bench(
     from scoredenoise.bench.running import check_extras, run_cell
     from scoredenoise.report.figures import draw_grid
 
+    if scenes:
+        source = click.get_current_context().get_parameter_source
+        if any(source(name) is not ParameterSource.DEFAULT for name in ("noises", "levels", "counts", "data", "plot")):
+            raise click.UsageError("a scene brings its own points and noise: leave out the options of the shapes")
+        _bench_scenes(SCENES if "all" in scenes else scenes, Denoiser(model, device), seed, baselines, as_json)
+        return
     cells = list(dict.fromkeys(Cell(noise, level, count) for noise, count, level in product(noises, counts, levels)))
     check_plot(plot, overwrite)
     check_extras(cells, baselines)
@@ -76,6 +109,24 @@ def bench(
         click.echo(json.dumps({**run, "cells": [asdict(result) for result in results]}, indent=2))
     if plot:
         draw_grid(plot, results)
+
+
+def _bench_scenes(scenes: tuple[str, ...], denoiser: "Denoiser", seed: int, baselines: bool, as_json: bool) -> None:
+    from scoredenoise.bench.campaigns import run_campaign
+
+    with progress_bar() as progress:
+        run_one = partial(run_campaign, seed=seed, baselines=baselines, progress=progress)
+        results = {scene: run_one(scene, {denoiser.model: denoiser}) for scene in scenes}
+    if as_json:
+        run = {"seed": seed, "model": denoiser.model, "sha256": denoiser.engine.digest, "device": str(denoiser.device)}
+        click.echo(json.dumps({**run, "scenes": results}, indent=2, default=asdict))
+        return
+    click.echo("RMS errors after, as a share of those before; then how well the uncertainty tells them")
+    table = [["", "surface", "hits", "worst part", "covered", "contrast"]]
+    for scene, rows in results.items():
+        for name, harms in rows.items():
+            table.append([f"{scene}: {name}", *("" if value is None else f"{value:.2f}" for value in astuple(harms))])
+    echo_table(table)
 
 
 def _echo_cell(result: "CellResult") -> None:

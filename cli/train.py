@@ -30,6 +30,11 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
     help="Meshes, clean clouds, or pairs in clean/ and noisy/.  [default: procedural scenes]",
 )
 @click.option("--init", metavar="NAME_OR_PATH", help="Fine-tune this model.")
+@click.option(
+    "--judge",
+    type=click.Choice(["new", "tune"]),
+    help="With --init, keep its network, and train or fine-tune its judge.",
+)
 @click.option("--last-round", is_flag=True, help="With --init, train only its last round: faster, and forgets less.")
 @click.option("--unsupervised", is_flag=True, help="--data holds noisy clouds alone.")
 @click.option(
@@ -38,7 +43,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--scenes", type=click.IntRange(min=1), default=Training.scenes, help="Scenes to cut patches from, 3 to 5 each."
 )
-@click.option("--scans/--no-scans", default=None, help="Include simulated scans.  [default: with the scanner extra]")
+@click.option("--scans/--no-scans", default=True, help="Include simulated scans, which needs the scanner extra.")
 @click.option(
     "--patch-points",
     type=click.IntRange(256, 65536),
@@ -50,16 +55,12 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--compile", is_flag=True, help="Use torch.compile: faster steps on a GPU, after a slow start.")
 @seed_option
 @device_option
-def train(output: Path, device: str | None, scans: bool | None, **options: Any) -> None:
+def train(output: Path, device: str | None, **options: Any) -> None:
     """Train a denoiser. After an interruption, the same command goes on from the last checkpoint."""
-    from importlib.util import find_spec
-
     from scoredenoise.training import denoiser
 
-    if scans is None:
-        scans = find_spec("embreex") is not None
     with progress_bar() as progress:
-        last = denoiser.train(output, Training(scans=scans, **options), device, progress)
+        last = denoiser.train(output, Training(**options), device, progress)
     click.echo(
         f"{last['step']:,} steps in {last['seconds'] / 60:.1f} min, validation loss {last['validation_loss']:.3f}"
     )

@@ -82,7 +82,7 @@ class Dataset:
 
     def case(self, name: str, cell: Cell, seed: int) -> Case:
         """It depends on the seed, the shape's name and the cell, and not on what else is run."""
-        mesh, rng = self.meshes[name], _generator(seed, name, cell.noise, float(cell.level), cell.points)
+        mesh, rng = self.meshes[name], generator(seed, name, cell.noise, float(cell.level), cell.points)
         if cell.scanned:
             with blaming(Path(name)):
                 view = scan(mesh, cell.noise, cell.points, cell.level, rng)
@@ -102,9 +102,9 @@ class Dataset:
             self._clean[key] = files.points_of(files.read_cloud(paths[0]))
         else:
             with blaming(Path(name)):
-                self._clean[key] = sample_surface(self.meshes[name], count, _generator(seed, name, count))[0]
+                self._clean[key] = sample_surface(self.meshes[name], count, generator(seed, name, count))[0]
         return self._clean[key]
 
 
-def _generator(seed: int, *labels: object) -> np.random.Generator:
+def generator(seed: int, *labels: object) -> np.random.Generator:
     return np.random.default_rng([seed, *(zlib.crc32(os.fsencode(str(label))) for label in labels)])

@@ -32,6 +32,7 @@ class Architecture:
             0 < len(self.depths) <= 16 and set(self.depths) <= {0, 1, 2},
             self.coarse_blocks in range(1, 9),
             self.ascent_steps in range(1, 101),
+            0 < self.step_size <= 2 and 0 <= self.step_decay <= 1,
             len(self.thinning) == 2 and set(self.thinning) <= set(range(2, 32)),
         )
         if not all(sizes):

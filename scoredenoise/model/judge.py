@@ -6,12 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..ops.block import project
+from ..ops import planes
+from ..ops.block import normalise, project
 from ..ops.graph import Graph, gather
 from .climbing import Climb
 from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Residuals, climb_cues, dot, hint_cues, shape_cues
 from .encoder import Block, matrix
-from .pyramid import SCALES, Scale, around, handed_down
+from .pyramid import SCALES, Scale, around, handed_down, handed_up
 
 REGION = 2
 """The scale whose points stand for regions."""
@@ -50,6 +51,7 @@ class Verdict(NamedTuple):
     sampled: Tensor  # (R,) logit, for each region, of being a sample of a shape that noise has made uneven
     candidates: Tensor  # (N, CANDIDATES, 3)
     errors: Tensor  # (N, CANDIDATES): the logarithm of each one's expected error, less a constant for each point
+    weights: Tensor  # (N, CANDIDATES)
 
 
 class Linear(nn.Module):
@@ -74,7 +76,7 @@ class Judge(nn.Module):
         def blocks(count: int) -> nn.ModuleList:
             return nn.ModuleList(Block(width) for _ in range(count))
 
-        self.embed = nn.ModuleList(Linear(SHAPE_CUES + HINT_CUES * (scale == 0), width) for scale in range(SCALES))
+        self.embed = nn.ModuleList(Linear(SHAPE_CUES * (1 + (scale > 0)) + HINT_CUES, width) for scale in range(SCALES))
         self.pool, self.across = blocks(SCALES - 1), blocks(SCALES - 1)
         self.spread, self.again = blocks(SCALES - 1 - REGION), blocks(SCALES - 1 - REGION)
         self.regret = Linear(width, SCALES, 0.1)
@@ -86,12 +88,14 @@ class Judge(nn.Module):
     def scout(self, pyramid: list[Scale], hints: Hints) -> Scouting:
         cues, residuals = shape_cues(pyramid[0])
         cues = torch.cat([cues, hint_cues(pyramid[0], residuals, hints)], 1)
-        features = [self.embed[0](cues)]
+        features, means = [self.embed[0](cues)], cues
         for index, scale in enumerate(pyramid[1:]):
-            pooled = _pool(self.pool[index], features[-1], self.embed[index + 1](shape_cues(scale)[0]), pyramid[index])
+            means = handed_up(means, pyramid[index])
+            own = self.embed[index + 1](torch.cat([shape_cues(scale)[0], 2 * means], 1))
+            pooled = _pool(self.pool[index], features[-1], own, pyramid[index])
             features.append(self.across[index](pooled, pooled, scale.graph))
         for index in reversed(range(REGION, SCALES - 1)):
-            heard = self.spread[index - REGION](features[index + 1], features[index], pyramid[index].parents)
+            heard = _spread(self.spread[index - REGION], features[index + 1], features[index], pyramid[index].parents)
             features[index] = self.again[index - REGION](heard, heard, pyramid[index].graph)
         return Scouting(self.regret.normalised(features[REGION]), cues, residuals, features[1 : REGION + 1])
 
@@ -113,10 +117,10 @@ class Judge(nn.Module):
         wide = _pool(self.late_pool[1], middle, wide, pyramid[1])
         for layer in self.late_across[1:3]:
             wide = layer(wide, wide, pyramid[2].graph)
-        middle = self.late_spread[1](wide, middle, pyramid[1].parents)
+        middle = _spread(self.late_spread[1], wide, middle, pyramid[1].parents)
         middle = self.late_across[3](middle, middle, pyramid[1].graph)
         assert finest.parents is not None
-        fine = self.late_spread[0](middle, fine[rows], Graph(*(part[rows] for part in finest.parents)))
+        fine = _spread(self.late_spread[0], middle, fine[rows], Graph(*(part[rows] for part in finest.parents)))
         outputs = self.outputs(self.hidden.normalised(fine).relu())
         errors, leanings, (relief, size, loose, stray) = *outputs[:, :-4].chunk(2, 1), outputs[:, -4:].unbind(1)
 
@@ -129,11 +133,9 @@ class Judge(nn.Module):
         weights = (leanings - SHARPNESS * errors.detach()).softmax(1)
         # Taking back what a point's closest neighbours share keeps relief that the candidates erase.
         moves = (weights[..., None] * candidates).sum(1) - 1.5 * (relief - 3).sigmoid()[:, None] * options[:, -1]
-        uncertainty = (
-            spacing * scouting.residuals.typical[rows, 2].clamp_max(20).sqrt() * (size - 1.5).clamp(-9, 4).exp()
-        )
+        uncertainty = spacing * scouting.residuals.typical[rows, 3].sqrt() * (size - 1.5).clamp(-9, 5).exp()
         sampled = self.sampled.normalised(wide)[:, 0]
-        return Verdict(moves, uncertainty, loose - 2, stray - 4, sampled, candidates, errors)
+        return Verdict(moves, uncertainty, loose - 2, stray - 4, sampled, candidates, errors, weights)
 
 
 def choose_scales(regrets: Tensor, pyramid: list[Scale]) -> Tensor:
@@ -154,5 +156,11 @@ def along_rays(moves: Tensor, rays: Tensor) -> Tensor:
 
 def _pool(layer: nn.Module, fine: Tensor, coarse: Tensor, scale: Scale) -> Tensor:
     """Each coarse point hears from its seed, and from the seed's neighbours."""
-    assert scale.seeds is not None
-    return layer(fine, coarse + gather(fine, scale.seeds), Graph(*(gather(part, scale.seeds) for part in scale.graph)))
+    assert scale.seeds is not None and scale.children is not None
+    return layer(fine, normalise(coarse) + normalise(gather(fine, scale.seeds)) / 2, scale.children)
+
+
+def _spread(layer: nn.Module, coarse: Tensor, fine: Tensor, parents: Graph | None) -> Tensor:
+    """Each fine point takes on the features of the coarse points near it, and then hears from them."""
+    assert parents is not None
+    return layer(coarse, normalise(fine) + planes.mix(normalise(coarse), parents.rows, parents.weights), parents)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..ops import planes
-from ..ops.graph import Graph, connect, fade, local_spacing
+from ..ops.graph import Graph, connect, fade, gather, local_spacing
 from ..ops.neighbours import Neighbours, Search
 from .levels import thin
 
@@ -28,6 +28,7 @@ class Scale(NamedTuple):
     moves: Tensor  # (N, S, 3) onto the planes of this scale and of each coarser one
     projectors: Tensor  # (N, S, 6) across those planes
     seeds: Tensor | None = None  # the rows around which the next scale's points were averaged
+    children: Graph | None = None  # their part of `graph`
     parents: Graph | None = None  # from the next scale's points
 
 
@@ -41,13 +42,17 @@ def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[S
     if count == 1:
         return [Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:])]
     seeds = thin(points, own, THINNING, MIN_POINTS)
-    coarser = build_pyramid(_averaged(points, own, graph, seeds), search, count - 1)
+    children = Graph(*(gather(part, seeds) for part in graph))
+    coarser = build_pyramid(_averaged(points, own, children, seeds), search, count - 1)
     above = coarser[0]
     near = search(above.points, points, PARENTS)
     parents = connect(above.points, points, near, above.spacing[near.rows[:, 0]])
     theirs = torch.cat([above.moves, above.projectors], 2)
     found = torch.cat([found, planes.follow(theirs, above.points, points, parents.rows, parents.weights)], 1)
-    return [Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:], seeds, parents), *coarser]
+    return [
+        Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:], seeds, children, parents),
+        *coarser,
+    ]
 
 
 def handed_down(values: Tensor, pyramid: list[Scale]) -> Tensor:
@@ -58,14 +63,20 @@ def handed_down(values: Tensor, pyramid: list[Scale]) -> Tensor:
     return values
 
 
+def handed_up(values: Tensor, scale: Scale) -> Tensor:
+    """The means of a scale's (N, C) values around each point of the next."""
+    assert scale.children is not None
+    return planes.mix(values, scale.children.rows, scale.children.weights)
+
+
 def around(values: Tensor, scale: Scale) -> Tensor:
     """The means of (N, C) values over each point's neighbours."""
     return planes.mix(values, scale.graph.rows, scale.graph.weights)
 
 
-def _averaged(points: Tensor, own: Neighbours, graph: Graph, seeds: Tensor) -> Tensor:
+def _averaged(points: Tensor, own: Neighbours, children: Graph, seeds: Tensor) -> Tensor:
     """The mean of each seed and its nearest points, but for those too far to have an edge."""
-    weights = fade(own.distance[seeds, 1:AVERAGED]) * (graph.weights[seeds, : AVERAGED - 2] > 0)
+    weights = fade(own.distance[seeds, 1:AVERAGED]) * (children.weights[:, : AVERAGED - 2] > 0)
     centres = points[seeds]
     offsets = points[own.rows[seeds, 1 : AVERAGED - 1]] - centres[:, None]
     return centres + (offsets * weights[..., None]).sum(1) / (1 + weights.sum(1, keepdim=True))

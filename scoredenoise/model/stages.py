@@ -9,7 +9,7 @@ from ..ops.graph import smoothed
 from ..ops.neighbours import Search
 from .climbing import Climb, climb
 from .cues import Hints, dot
-from .judge import Judge, along_rays, choose_scales, from_regions
+from .judge import Judge, choose_scales, from_regions
 from .network import Network
 from .pyramid import MIN_POINTS, Scale, around, build_pyramid, handed_down
 
@@ -48,10 +48,10 @@ def denoise_points(model: Model, points: Tensor, hints: Hints, search: Search) -
     proposal = _propose(model.network, pyramid, chosen, search)
     verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen)
 
-    # Blending would undo the even spread of a sample, so there the network's own result is taken whole.
-    whole = proposal.moves + proposal.slides if hints.rays is None else along_rays(proposal.moves, hints.rays)
-    sliding = (from_regions(verdict.sampled[:, None], pyramid) + 0.5).clamp(0, 1) * (chosen == 0)[:, None]
-    moves = verdict.moves.lerp(whole, sliding)
+    moves = verdict.moves
+    if hints.rays is None:
+        sampled = (from_regions(verdict.sampled[:, None], pyramid) + 0.5).clamp(0, 1)
+        moves = moves + proposal.slides * sampled * (2 - 2 * verdict.weights[:, :1]).clamp_max(1)
 
     stray = (verdict.stray > 0) | (finest.rough_spacing > ISOLATED * finest.spacing)
     trust = ((DOUBT[1] - verdict.loose.sigmoid()) / (DOUBT[1] - DOUBT[0])).clamp(0, 1)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from . import backends
 from .cpu import planes as cpu
@@ -30,9 +31,9 @@ def apply(matrices: Tensor, vectors: Tensor) -> Tensor:
     return torch.stack([xx * x + xy * y + xz * z, xy * x + yy * y + yz * z, xz * x + yz * y + zz * z], -1)
 
 
-def mix_plain(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+def mix(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """The (M, C) means of (N, C) values over `rows` (M, K), by (M, K) weights. Zero where there is no weight."""
-    return (values[rows] * _normalised(weights)[..., None]).sum(1)
+    return embedding_bag(rows, values, per_sample_weights=_normalised(weights), mode="sum")
 
 
 def fit_plain(points: Tensor, rows: Tensor, weights: Tensor) -> Fit:
@@ -68,11 +69,6 @@ def follow_plain(planes: Tensor, sources: Tensor, targets: Tensor, rows: Tensor,
 
 def _normalised(weights: Tensor) -> Tensor:
     return weights / (weights.sum(1, keepdim=True) + 1e-12)
-
-
-def mix(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
-    twin = backends.on_numba(values) and not values.requires_grad
-    return (cpu.mix if twin else mix_plain)(values, rows, weights)
 
 
 def fit(points: Tensor, rows: Tensor, weights: Tensor) -> Fit:

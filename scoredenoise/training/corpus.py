@@ -2,10 +2,13 @@
 
 import hashlib
 import multiprocessing
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -55,9 +58,8 @@ def load_patches(corpus: Corpus, cache: Path, device: torch.device, progress: Pr
     if 5 * corpus.scenes * corpus.patch_points > MAX_POINTS:
         raise InputError(f"a corpus holds at most {MAX_POINTS:,} points: lower --scenes")
     folder = cache / corpus.name
-    folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{index:06}.npy" for index in range(-(-corpus.scenes // SHARD))]
-    _make_shards(corpus, [path for path in paths if not path.exists()], progress)
+    make_files(partial(_make_shard, corpus), paths, "making patches", progress)
     sizes = [len(np.load(path, mmap_mode="r")) for path in paths]
     patches = torch.empty(sum(sizes), corpus.patch_points, COLUMNS, device=device)
     for part, path in zip(patches.split(sizes), paths, strict=True):
@@ -65,17 +67,25 @@ def load_patches(corpus: Corpus, cache: Path, device: torch.device, progress: Pr
     return patches
 
 
-def _make_shards(corpus: Corpus, paths: list[Path], progress: Progress) -> None:
-    make, workers = partial(_make_shard, corpus), min(torch.get_num_threads(), len(paths) // 4)
+def make_files(make: Callable[[Path], None], paths: list[Path], stage: str, progress: Progress) -> None:
+    """Make those of the files, all in one folder, that do not exist, with one process a core."""
+    paths[0].parent.mkdir(parents=True, exist_ok=True)
+    paths = [path for path in paths if not path.exists()]
+    if paths:
+        make(paths[0])  # compiles the kernels once, for all the workers
+    with worker_pool(min(torch.get_num_threads(), len(paths) // 4)) as spread:
+        for done, _ in enumerate(spread(make, paths[1:]), 2):
+            progress(stage, done, len(paths))
+
+
+@contextmanager
+def worker_pool(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` over that many processes of one thread each, or the plain one."""
     if workers < 2:
-        for done, path in enumerate(paths, 1):
-            make(path)
-            progress("making patches", done, len(paths))
+        yield map
         return
-    make(paths[0])  # compiles the kernels once, for all the workers
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), torch.set_num_threads, (1,)) as pool:
-        for done, _ in enumerate(pool.map(make, paths[1:]), 2):
-            progress("making patches", done, len(paths))
+        yield pool.map
 
 
 def _make_shard(corpus: Corpus, path: Path) -> None:

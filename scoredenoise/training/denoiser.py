@@ -9,14 +9,16 @@ import torch
 from torch import Tensor
 
 from ..devices import resolve_device
-from ..errors import InputError
-from ..model.files import build_network, load_network, save_network
+from ..errors import InputError, MissingExtraError
+from ..extras import require
+from ..model.files import build_network, load_judge, load_network, save_network
 from ..model.network import Network
 from ..progress import Progress, silent
 from ..weights import locate
 from .batches import Batch, Batches
 from .corpus import Corpus, load_patches
 from .folders import list_examples
+from .judge import train_judge
 from .loop import Schedule, fit
 from .losses import supervised_loss, unsupervised_loss
 from .options import FINE_TUNE, FROM_SCRATCH, Training
@@ -30,6 +32,10 @@ HELD_OUT = 32
 def train(folder: Path, options: Training, device: str | None = None, progress: Progress = silent) -> dict[str, float]:
     """Train into `folder`, or go on from its checkpoint. Returns the last row of the log."""
     where, recipe = resolve_device(device), PRESETS[options.preset]
+    if options.scans and (options.data is None or (options.unsupervised and options.init is not None)):
+        _require_scanner()
+    if options.judge:
+        return train_judge(folder / WEIGHTS, options, where, progress)
     if options.unsupervised and options.data is None:
         raise InputError("unsupervised training learns from your noisy clouds: name their folder with --data")
     if options.last_round and options.init is None:
@@ -48,6 +54,7 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
     frozen = len(recipe.architecture.depths) - 1 if partly else 0
     schedule = Schedule(steps, options.minutes, options.rate or recipe.rate, weight_decay=0 if partly else 0.02)
     network = build_network(recipe.architecture, options.seed).to(where)
+    judge = load_judge(options.init or "default")
     if start is not None:
         network.load_state_dict(start.state_dict())
 
@@ -71,7 +78,7 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
         folder,
         schedule,
         generator=generator,
-        export=lambda: save_network(folder / WEIGHTS, network),
+        export=lambda: save_network(folder / WEIGHTS, network, judge),
         validate=lambda: _validate(partial(loss, network), validation),
         progress=progress,
         recipe={
@@ -84,6 +91,13 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
         },
         unchecked=["corpus"] if teacher else [],  # It changes with the teacher, which a new release may have updated.
     )
+
+
+def _require_scanner() -> None:
+    try:
+        require("embreex", "scanner")
+    except MissingExtraError as error:
+        raise MissingExtraError(f"to train without simulated scans, pass --no-scans; otherwise {error}") from error
 
 
 @torch.no_grad()

@@ -21,6 +21,7 @@ from ..shapes.scanner.measuring import DOUBTFUL, LEAF, STRAY, merge
 from .batches import NOISE_SHARES
 from .scenes import KINDS
 
+FORMAT_VERSION = 1
 ROW = np.dtype(
     [
         ("point", "f4", 3),  # in median spacings, as are all lengths
@@ -37,26 +38,26 @@ ROW = np.dtype(
 )
 # Each kind's share, and its typical number of points.
 KINDS_OF_LESSON = {
-    "shape": (17, 16_000),
-    "shell": (2, 16_000),
+    "shape": (14, 16_000),
+    "shell": (3, 16_000),
     "small": (1, 4000),
-    "walls": (1.5, 8000),
+    "walls": (2, 8000),
     "uneven": (3.5, 14_000),
     "wires": (1, 3000),
-    "volume": (1.5, 5000),
+    "volume": (2, 5000),
     "dense": (5, 28_000),
-    "forest": (7, 10_000),
-    "town": (5, 10_000),
+    "forest": (12, 10_000),
+    "town": (6, 10_000),
     "rings": (9, 14_000),
-    "profiles": (11, 14_000),
+    "profiles": (13, 14_000),
     "mobile": (3, 12_000),
     "tripod": (3, 14_000),
-    "beams": (5, 14_000),
-    "repeated": (4, 28_000),
-    "merged": (5, 28_000),
-    "frame": (9, 16_000),
-    "object": (6, 12_000),
-    "fine": (3, 10_000),
+    "beams": (7, 14_000),
+    "repeated": (6, 28_000),
+    "merged": (6, 28_000),
+    "frame": (11, 16_000),
+    "object": (9, 12_000),
+    "fine": (4, 10_000),
 }
 SAMPLED = "shape", "shell", "small", "walls", "uneven"
 CAMERAS = "frame", "object", "fine"

@@ -1,6 +1,7 @@
 """The training loop: schedule, checkpoints, validation and log."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -11,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..errors import InputError
+from ..errors import InputError, ScoreDenoiseError
 from ..progress import Progress, silent
 from ..weights import load_weights, save_weights
 from .stepper import Stepper
@@ -34,6 +35,8 @@ class Schedule:
     def __post_init__(self) -> None:
         if not (self.steps or self.minutes):
             raise InputError("training needs a length, in steps or minutes")
+        if not (0 < self.rate < math.inf and 0 <= (self.minutes or 0) < math.inf):
+            raise InputError(f"the rate and the minutes are finite and above 0, not {self.rate} and {self.minutes}")
 
     def fraction(self, step: int, seconds: float) -> float:
         """How much of the run is done."""
@@ -64,27 +67,30 @@ def fit(
     progress: Progress = silent,
     recipe: Mapping[str, Any] | None = None,
     unchecked: Collection[str] = (),
+    replay: bool = True,
 ) -> dict[str, float]:
     """Minimise `loss()`, resuming from `folder` if it has a checkpoint of the same `recipe`. Returns the last log row.
 
     The `unchecked` keys of the recipe may differ.
 
-    `loss` draws its batch with `generator`. On CUDA it is recorded once and replayed, so it must have fixed shapes
-    and never wait for the device. `export` and `validate` see the averaged weights.
+    `loss` draws its batch with `generator`. On CUDA, with `replay`, it is recorded once and replayed. `export` and
+    `validate` see the averaged weights. A run that diverges stops, and leaves the files of its last good minute.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    stepper = Stepper(model, loss, generator, schedule.weight_decay, schedule.ema)
+    stepper = Stepper(model, loss, generator, schedule.weight_decay, schedule.ema, replay)
     identity = json.loads(json.dumps({**(recipe or {}), "ema": schedule.ema}))
     clock = _resume(folder / CHECKPOINT, stepper, identity, unchecked)
     with _tensor_cores(generator.device) if generator.device.type == "cuda" else nullcontext():
         while True:
             row = _train_until_save(stepper, schedule, clock, progress)
+            stepper.swap_average()
+            sound = all(weight.half().isfinite().all() for weight in model.parameters())
+            if not (sound and all(map(math.isfinite, (row := {**row, **validate()}).values()))):
+                raise ScoreDenoiseError(f"training diverged by step {clock.step:,}, and was not saved: lower --rate")
+            export()
+            stepper.swap_average()
             state = stepper.state() | {f"random.{generator.device.type}": generator.get_state()}
             save_weights(folder / CHECKPOINT, "checkpoint", {"recipe": identity, "clock": asdict(clock)}, state)
-            stepper.swap_average()
-            export()
-            row |= validate()
-            stepper.swap_average()
             with (folder / "log.jsonl").open("a") as log:
                 log.write(json.dumps(row) + "\n")
             if schedule.fraction(clock.step, clock.seconds) >= 1:
@@ -95,7 +101,7 @@ def _train_until_save(stepper: Stepper, schedule: Schedule, clock: Clock, progre
     first_step, deadline = clock.step, clock.seconds + schedule.save_seconds
     stepper.loss_sum.zero_()
     while (fraction := schedule.fraction(clock.step, clock.seconds)) < 1:
-        start, compiling = time.perf_counter(), stepper.loss_sum.is_cuda and stepper.graph is None
+        start, compiling = time.perf_counter(), stepper.must_capture
         stepper(schedule.rate_at(fraction))
         clock.step += 1
         if clock.step % 8 == 0:  # waits for the device, which would otherwise run far behind the clock
@@ -112,13 +118,17 @@ def _resume(path: Path, stepper: Stepper, recipe: dict[str, Any], unchecked: Col
     if not path.exists():
         return Clock()
     config, tensors = load_weights(path, "checkpoint")
-    if changed := [key for key, value in config["recipe"].items() if key not in unchecked and value != recipe.get(key)]:
-        raise InputError(f"{path.parent} holds a run with another {', '.join(changed)}: train into a new folder")
-    for name, tensor in stepper.state().items():
-        tensor.copy_(tensors[name])
-    if (random := tensors.get(f"random.{stepper.generator.device.type}")) is not None:
-        stepper.generator.set_state(random)
-    return Clock(**config["clock"])
+    try:
+        changed = [key for key, value in config["recipe"].items() if key not in unchecked and value != recipe.get(key)]
+        if not changed:
+            for name, tensor in stepper.state().items():
+                tensor.copy_(tensors[name].view(tensor.shape))
+            if (random := tensors.get(f"random.{stepper.generator.device.type}")) is not None:
+                stepper.generator.set_state(random)
+            return Clock(**config["clock"])
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise InputError(f"{path}: does not fit this run ({error!r}): train into a new folder") from error
+    raise InputError(f"{path.parent} holds a run with another {', '.join(changed)}: train into a new folder")
 
 
 @contextmanager

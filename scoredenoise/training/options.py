@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 # Default steps and points in a patch. On small patches, a trained model would unlearn its wide view.
 FROM_SCRATCH = 16_000, 1024
@@ -18,6 +19,7 @@ class Training:
     minutes: float | None = None
     data: Path | None = None
     init: str | os.PathLike[str] | None = None
+    judge: Literal["new", "tune"] | None = None
     unsupervised: bool = False
     last_round: bool = False
     ablation: str | None = None

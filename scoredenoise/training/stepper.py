@@ -11,16 +11,26 @@ WARM_UP_STEPS = 3
 
 
 class Stepper:
-    """Takes optimiser steps on `loss()`, and keeps a moving average of the weights if `ema` is above 0."""
+    """Takes optimiser steps on `loss()`, and keeps a moving average of the weights if `ema` is above 0.
+
+    Only a loss of fixed shapes, which never waits for the device, can be `replay`ed.
+    """
 
     def __init__(
-        self, model: nn.Module, loss: Callable[[], Tensor], generator: torch.Generator, weight_decay: float, ema: float
+        self,
+        model: nn.Module,
+        loss: Callable[[], Tensor],
+        generator: torch.Generator,
+        weight_decay: float,
+        ema: float,
+        replay: bool = True,
     ) -> None:
         self.model, self.loss, self.generator, self.ema = model, loss, generator, ema
         self.optimizer = Optimizer(model, weight_decay)
         self.average = [p.detach().clone() for p in self.optimizer.parameters] if ema else []
         self.loss_sum = torch.zeros_like(self.optimizer.rate)
         self.graph: torch.cuda.CUDAGraph | None = None
+        self.must_capture = replay and self.loss_sum.is_cuda
 
     def state(self) -> dict[str, Tensor]:
         """The live tensors that a checkpoint must hold."""
@@ -31,8 +41,9 @@ class Stepper:
         )
 
     def __call__(self, rate: float) -> None:
-        if self.graph is None and self.loss_sum.is_cuda:
+        if self.must_capture:
             self._capture()
+            self.must_capture = False
         self.optimizer.rate.fill_(rate)
         if self.graph is None:
             self._step()

@@ -1,4 +1,4 @@
-"""Weighted means, plane fits, and the blending of planes."""
+"""Plane fits, and the blending of planes."""
 
 import math
 
@@ -15,12 +15,6 @@ TIED = 0.02
 """Softens the projector where the two least variances are about equal, as its direction is then chance."""
 
 
-def mix(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
-    means = empty(len(rows), values.shape[1])
-    launch(_mix, values, rows, weights, means)
-    return means
-
-
 def fit(points: Tensor, rows: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
     results = tuple(empty(len(rows), width) for width in (9, 3, 6, 3))
     launch(_fit, points, rows, weights, *results)
@@ -31,19 +25,6 @@ def follow(planes: Tensor, sources: Tensor, targets: Tensor, rows: Tensor, weigh
     result = empty(len(rows), *planes.shape[1:])
     launch(_follow, planes, sources, targets, rows, weights, result)
     return result
-
-
-@kernel
-def _mix(values: np.ndarray, rows: np.ndarray, weights: np.ndarray, means: np.ndarray) -> None:
-    for i in prange(len(rows)):
-        total = f32(1e-12)
-        for k in range(rows.shape[1]):
-            total += weights[i, k]
-        for c in range(values.shape[1]):
-            mean = f32(0)
-            for k in range(rows.shape[1]):
-                mean += weights[i, k] * values[np.uint32(rows[i, k]), c]
-            means[i, c] = mean / total
 
 
 @kernel

@@ -17,7 +17,7 @@ Surface = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 def flight(rng: Rng, town: bool) -> Scan:
     """One to three strips over a square, at 0.3 to 25 pulses a square metre and up to four returns a pulse."""
-    side = np.sqrt(PULSES / log_uniform(rng, 0.3, 25 if chance(rng, 0.5) else 3))
+    side = np.sqrt(PULSES / log_uniform(rng, 0.3, 25 if chance(rng, 0.4) else 2))
     terrain = _terrain(rng)
     surface = _built_on(terrain, side, rng) if town else terrain
     strips, deviation = pick(rng, [1, 1, 2, 3]), log_uniform(rng, 0.012, 0.08)
@@ -100,8 +100,8 @@ def _crowns(
     pulses, heights, through = [], [], np.ones(len(places), bool)
     cover = log_uniform(rng, 0.02, 0.5) if town else log_uniform(rng, 0.3, 3)
     onward, returns = pick(rng, [0, rng.uniform(0.1, 0.8), rng.uniform(0.1, 0.8)]), np.zeros(len(places))
-    for tall, share in (log_uniform(rng, 4, 35), cover), (log_uniform(rng, 0.7, 4), cover * log_uniform(rng, 0.03, 1)):
-        radius, pointed = tall**0.7 * rng.uniform(0.3, 0.9), rng.uniform(0.8, 3)
+    for tall, share in (log_uniform(rng, 3, 32), cover), (log_uniform(rng, 0.7, 4), cover * log_uniform(rng, 0.05, 2)):
+        radius, pointed = tall**0.7 * log_uniform(rng, 0.2, 0.9), rng.uniform(0.8, 3)
         stems = rng.uniform(-side / 2, side / 2, (int(share * side**2 / (np.pi * radius**2)) + 3, 2))
         clearings = waves(rng, stems, rng.uniform(30, 150))[:, 0]
         stems = stems[clearings.argsort()[: max(3, int(len(stems) * rng.uniform(0.5, 1)))]]

@@ -33,7 +33,7 @@ def _lidar(survey: str, rng: Rng) -> Scan:
 
 def _beams(rng: Rng) -> Scan:
     """A moving lidar whose lasers, or whose passes, are out of step by up to several spacings."""
-    beams, columns = pick(rng, [2, 3, 8, 16, 32, 32]), int(rng.uniform(120, 400))
+    beams, columns = pick(rng, [2, 3, 8, 16, 32, 32, 32]), int(rng.uniform(120, 400))
     rows, along = 70_000 // columns, rng.uniform(0.8, 1.6) / columns
     fan = np.resize(np.linspace(-1, 1, beams), rows) * rng.uniform(0.02, 0.3)
 
@@ -45,9 +45,15 @@ def _beams(rng: Rng) -> Scan:
         place = scenes.outdoors(rng)
         return View(place, sweep, RayCaster(place).cast(sweep.origins, sweep.directions))
 
-    white = log_uniform(rng, 0.01, 0.04)
-    offset = white * log_uniform(rng, 0.5, 3 if beams > 3 else 1.2)
-    return measure(*full_view(survey, rng), RangeNoise(white, row_offset=offset, beams=beams), rng)
+    view = full_view(survey, rng)
+    white = view.spacing * log_uniform(rng, 0.1, 1.5)
+    if beams < 8:
+        return measure(*view, RangeNoise(white, row_offset=white * log_uniform(rng, 0.5, 1.2), beams=beams), rng)
+    size = view.spacing * log_uniform(rng, 0.6, 4)
+    scan = measure(*view, RangeNoise(min(white, size), row_offset=size * rng.uniform(0.1, 0.8), beams=beams), rng)
+    # A wrong mounting shifts each laser by its place in the fan.
+    shifts = np.outer(fan / fan.std(), unit(direction(rng) + np.array([0, 1, 0]))) * size * rng.random()
+    return replace(scan, noisy=scan.noisy + shifts[view.returns.nonzero()[0]])
 
 
 def _repeated(rng: Rng) -> Scan:
@@ -111,8 +117,8 @@ def _frame(rng: Rng) -> Scan:
 
 def _object(rng: Rng) -> Scan:
     """A depth camera's view of one object, cut out of its frame."""
-    mesh = random_shape(rng, pick(rng, [None, "vessel", "lump", "turned", "compound"]))
-    view = View(mesh, *aim(mesh, int(log_uniform(rng, 2500, 25_000)), rng, None, rng.uniform(4, 10)))
+    mesh = random_shape(rng, pick(rng, [None, None, "vessel", "lump", "lump", "turned", "compound", "polyhedron"]))
+    view = View(mesh, *aim(mesh, int(log_uniform(rng, 4000, 30_000)), rng, None, rng.uniform(4, 10)))
     return measure(*view, replace(_depth_noise(rng, view.spacing), mixed=0), rng)
 
 
@@ -143,6 +149,7 @@ def _depth_noise(rng: Rng, spacing: float) -> RangeNoise:
             shared=size * rng.uniform(0.4, 1),
             blur=log_uniform(rng, 1.2, 4.5),
             swell=size * rng.uniform(0, 0.6),
+            rim=size * pick(rng, [0, rng.uniform(0, 4)]),
             growth=2,
             incidence=rng.uniform(0, 0.5),
             terrace=size * rng.uniform(1, 3.5) * chance(rng, 0.85),

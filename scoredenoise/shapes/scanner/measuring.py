@@ -45,6 +45,7 @@ class RangeNoise:
     shared: float = 0.0  # deviation of the part shared between neighbouring rays
     blur: float = 1.0  # over how many rays that part is shared (a Gaussian's deviation)
     swell: float = 0.0  # deviation of a second shared part, four times as wide
+    rim: float = 0.0  # how far the background draws back the rays beside an outline
     row_offset: float = 0.0  # deviation of a constant offset for each row
     beams: int = 0  # if set, the rows come from this many lasers in turn, and each laser keeps its offset
     mixed: float = 0.0  # the chance that a ray at a jump in depth lands between the two surfaces
@@ -71,6 +72,8 @@ def measure(mesh: Mesh, sweep: Sweep, hits: Hits, noise: RangeNoise, rng: Rng) -
     total = scale * np.hypot(noise.white, noise.shared) + noise.row_offset
     damping = 1 / np.maximum(1, total / (noise.cap * sweep.footprint(true)))
     offsets = np.resize(rng.normal(0, noise.row_offset, noise.beams or len(back)), len(back))[back.nonzero()[0]]
+    if noise.rim:
+        offsets = offsets + noise.rim * gaussian_filter(1.0 * ~back, noise.blur)[back]
     measured = np.maximum(true + damping * (scale * _speckle(noise, back.shape, rng)[back] + offsets), true / 2)
     if noise.terrace:
         step = noise.terrace / median**2

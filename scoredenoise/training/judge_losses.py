@@ -11,7 +11,7 @@ from torch.nn.functional import smooth_l1_loss
 from ..model.climbing import Climb
 from ..model.cues import Hints, dot
 from ..model.judge import REGION, Judge, Verdict, along_rays, choose_scales
-from ..model.pyramid import SCALES, Scale, around, build_pyramid
+from ..model.pyramid import SCALES, Scale, around, build_pyramid, handed_up
 from ..ops.neighbours import search
 from ..shapes.draws import Rng, chance, log_uniform, pick, rotation
 from ..shapes.scanner.measuring import DOUBTFUL, LEAF, STRAY
@@ -24,15 +24,16 @@ COSTS = 0.04, 0.01, 0.003, 0.0, 0.0
 """What running the network at each scale is worth, in the logarithm of the error."""
 SCORED, SMALL_PART, LEAST_PART = 0.25, 300, 25
 """The share of points that get a verdict, or as many as SMALL_PART of a part. Parts under LEAST_PART are not scored."""
+CROPPED_FROM = 5000
 WEIGHTS = {
     "surface": 1.0,
-    "parts": 0.3,
-    "errors": 0.3,
-    "regrets": 0.5,
-    "uncertainty": 0.05,
-    "loose": 0.15,
-    "stray": 2.0,
-    "sampled": 0.15,
+    "parts": 1.0,
+    "errors": 0.2,
+    "regrets": 0.25,
+    "uncertainty": 0.02,
+    "loose": 0.4,
+    "stray": 1.5,
+    "sampled": 0.3,
 }
 
 
@@ -59,6 +60,9 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
     level = chance(rng, 0.7)
     turn = _heading(rng) if level else rotation(rng)
     sampled = bool(lesson["sampled"][0])
+    if len(lesson) > CROPPED_FROM and chance(rng, 0.6):  # More lessons a step teach more than larger ones.
+        apart = np.square(lesson["point"] - rng.choice(lesson["point"][lesson["part"] >= LEAF])).sum(1)
+        lesson = lesson[apart <= np.quantile(apart, log_uniform(rng, 0.25, 0.7))]
 
     def column(name: str, turned: bool = True) -> Tensor:
         values = torch.from_numpy(np.ascontiguousarray(lesson[name])).to(device)
@@ -70,7 +74,7 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
         truth = _truth(column("error"), column("normal"), column("part", False).long(), pyramid[0])
         deviation = dot(truth.errors, truth.errors)[truth.part >= LEAF].mean().sqrt().item()
         hints = Hints(
-            rays if rays.any() and chance(rng, 0.35) else None,
+            rays if rays.any() and chance(rng, 0.35 if lesson["upright"][0] else 0.5) else None,
             deviation * log_uniform(rng, 0.7, 1.6) if deviation > 0 and chance(rng, 0.2) else None,
             level and bool(lesson["upright"][0]) and chance(rng, 0.4),
         )
@@ -86,29 +90,28 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
         share = (SMALL_PART / sizes[part]).clamp(SCORED, 1)
         rows = (share.new_tensor(rng.random(len(share))) < share).nonzero()[:, 0]
     verdict = judge.decide(pyramid, hints, scouting, climb, chosen, rows)
-    final = (climb.moves + climb.slides)[rows] if sampled else None
-    losses = _verdict_losses(verdict, Truth(*(values[rows] for values in truth)), 1 / share[rows], final)
+    if sampled:
+        truth = truth._replace(errors=truth.errors + climb.slides)
+    losses = _verdict_losses(verdict, Truth(*(values[rows] for values in truth)), 1 / share[rows])
     losses["regrets"] = smooth_l1_loss(_centred(scouting.regrets), _centred(regrets), beta=0.3)
     losses["sampled"] = cross_entropy(verdict.sampled, torch.full_like(verdict.sampled, sampled))
     return losses
 
 
-def _verdict_losses(verdict: Verdict, truth: Truth, weights: Tensor, slid: Tensor | None) -> dict[str, Tensor]:
-    """`slid` has the moves that are made in place of the verdict's, if the points slide."""
+def _verdict_losses(verdict: Verdict, truth: Truth, weights: Tensor) -> dict[str, Tensor]:
     real = weights * (truth.part >= LEAF)
 
     def mean(values: Tensor, weights: Tensor = real) -> Tensor:
         return (values * weights).sum() / weights.sum().clamp_min(1)
 
     errors = (truth.harm(verdict.candidates) + 0.02).clamp_max(400).log() / 2
-    made = verdict.moves.detach() if slid is None else slid
-    surprise = (truth.across(made[:, None])[:, 0] + 1e-7) / verdict.uncertainty.square()
-    stray, use = (truth.part == STRAY).float(), 1.0 if slid is None else 0.2
+    surprise = (truth.across(verdict.moves.detach()[:, None])[:, 0] + 1e-4 * truth.noise) / verdict.uncertainty.square()
+    stray = (truth.part == STRAY).float()
     return {
-        "surface": use * (mean(_tempered(truth.harm(verdict.moves[:, None])[:, 0])) + 0.002).sqrt(),
-        "parts": use * _part_loss(verdict.moves, truth),
-        "errors": use * mean(smooth_l1_loss(_centred(verdict.errors), _centred(errors), reduction="none").mean(1)),
-        "uncertainty": mean(verdict.uncertainty.log() + _tempered(surprise, 12) / 2),
+        "surface": (mean(_tempered(truth.harm(verdict.moves[:, None])[:, 0])) + 0.002).sqrt(),
+        "parts": _part_loss(verdict.moves, truth),
+        "errors": mean(smooth_l1_loss(_centred(verdict.errors), _centred(errors), reduction="none").mean(1)),
+        "uncertainty": mean(verdict.uncertainty.log() + 10 * (surprise / 20).log1p()),
         "loose": mean(cross_entropy(verdict.loose, (truth.part == LEAF).float(), reduction="none")),
         "stray": mean(
             cross_entropy(verdict.stray, stray, 1 + stray, reduction="none"), weights * (truth.part != DOUBTFUL)
@@ -149,15 +152,12 @@ def _regrets(truth: Truth, proposals: Tensor, pyramid: list[Scale], hints: Hints
     if sampled:
         return proposals.new_tensor([0] + [0.6] * (SCALES - 1)).expand(len(pyramid[REGION].points), -1)
 
-    def pooled(values: Tensor, scale: Scale) -> Tensor:
-        return around(values, scale)[scale.seeds]
-
     moves = torch.cat([proposals, torch.zeros_like(proposals[:, :1]), pyramid[0].moves], 1)
     moves = moves if hints.rays is None else along_rays(moves, hints.rays[:, None])
-    errors = pooled(_tempered(truth.harm(moves)) * (truth.part >= LEAF)[:, None], pyramid[0])
+    errors = handed_up(_tempered(truth.harm(moves)) * (truth.part >= LEAF)[:, None], pyramid[0])
     network, free = errors[:, :SCALES], errors[:, SCALES:]
     both = torch.cat([network.minimum(1.5 * free.amin(1, keepdim=True)), network.minimum(1.5 * free[:, :1])], 1)
-    useful, alone = ((around(pooled(both, pyramid[1]), pyramid[REGION]) + 0.002).log() / 2).chunk(2, 1)
+    useful, alone = ((around(handed_up(both, pyramid[1]), pyramid[REGION]) + 0.002).log() / 2).chunk(2, 1)
     return 0.8 * useful + 0.2 * alone + proposals.new_tensor(COSTS)
 
 

@@ -1,0 +1,116 @@
+"""Training the judge of a trained network, from simulation alone."""
+
+import hashlib
+from collections import Counter
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from ..atomic import atomic_path
+from ..errors import InputError
+from ..model.files import build_judge, load_judge, load_network, save_network
+from ..model.judge import Judge, JudgeShape
+from ..model.network import Network
+from ..progress import Progress
+from ..shapes.draws import Rng
+from ..weights import locate
+from .corpus import make_files, worker_pool
+from .judge_losses import WEIGHTS, lesson_losses
+from .lessons import FORMAT_VERSION, make_lesson
+from .loop import Schedule, fit
+from .options import Training
+
+STEPS, RATE = 8000, 0.004
+LONGEST = 1.5
+HELD_OUT = 16
+"""Lessons kept for validation, at most."""
+
+
+def train_judge(output: Path, options: Training, device: torch.device, progress: Progress) -> dict[str, float]:
+    """Write the network of `options.init`, with its new judge, to `output`. Returns the last row of the log."""
+    if options.init is None:
+        raise InputError("a judge is trained for a trained network: name one with --init")
+    if options.data or options.unsupervised or options.last_round or options.ablation or not options.scans:
+        raise InputError(
+            "a judge learns from simulated scans: leave out --no-scans and the options of a network's data"
+        )
+    network, fresh = load_network(options.init), options.judge == "new"
+    judge = (build_judge(JudgeShape(), options.seed) if fresh else load_judge(options.init)).to(device)
+    folder = (options.cache or output.parent / "patches") / f"lessons-{_name(network, options.seed)}"
+    paths = [folder / f"{number:06}.npy" for number in range(max(options.scenes, 2))]
+    make_files(partial(_make, locate(options.init), options.seed), paths, "making lessons", progress)
+    held_out = min(HELD_OUT, len(paths) // 8 + 1)
+    generator = torch.Generator(device).manual_seed(options.seed)
+
+    steps = options.steps or (0 if options.minutes else STEPS)
+    with worker_pool(min(torch.get_num_threads(), options.batch) if device.type == "cpu" else 1) as spread:
+
+        def loss() -> Tensor:
+            """A stand-in that has the lessons' mean loss as its value, and the mean of their gradients as its own."""
+            rng = np.random.default_rng(int(torch.randint(1 << 62, (), generator=generator, device=device)))
+            drawn = [paths[number] for number in rng.integers(held_out, len(paths), options.batch)]
+            weights = parameters_to_vector(judge.parameters())
+            learn = partial(_gradient, judge.config, device, weights.numpy(force=True))
+            values, gradients = zip(*spread(learn, drawn, rng.spawn(len(drawn))), strict=True)
+            return (weights - weights.detach()) @ weights.new_tensor(np.mean(gradients, 0)) + np.mean(values)
+
+        return fit(
+            judge,
+            loss,
+            output.parent,
+            Schedule(steps, options.minutes, options.rate or RATE, weight_decay=0.03),
+            generator=generator,
+            export=lambda: save_network(output, network, judge),
+            validate=lambda: _validate(judge, paths[:held_out], device),
+            progress=progress,
+            recipe={"judge": judge.config.width, "corpus": folder.name},
+            replay=False,
+        )
+
+
+@cache
+def _spare_judge(config: JudgeShape, device: torch.device) -> Judge:
+    return build_judge(config).to(device)
+
+
+def _gradient(
+    config: JudgeShape, device: torch.device, weights: np.ndarray, path: Path, rng: Rng
+) -> tuple[float, np.ndarray]:
+    """One lesson's loss, and its gradient cut to LONGEST, so that no lesson drowns the others."""
+    judge = _spare_judge(config, device)
+    vector_to_parameters(torch.tensor(weights, device=device), judge.parameters())
+    loss = _total(lesson_losses(judge, np.load(path), rng, device))
+    gradient = parameters_to_vector(torch.autograd.grad(loss, list(judge.parameters()), materialize_grads=True))
+    return loss.item(), (gradient / gradient.norm().clamp_min(LONGEST)).nan_to_num(0, 0, 0).numpy(force=True)
+
+
+def _total(terms: dict[str, Tensor]) -> Tensor:
+    return torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum()
+
+
+@torch.no_grad()
+def _validate(judge: Judge, paths: list[Path], device: torch.device) -> dict[str, float]:
+    rng, means = np.random.default_rng(0), Counter[str]()
+    for path in paths:
+        terms = lesson_losses(judge, np.load(path), rng, device)
+        terms["validation_loss"] = _total(terms)
+        means.update({name: term.item() / len(paths) for name, term in terms.items()})
+    return dict(means)
+
+
+def _name(network: Network, seed: int) -> str:
+    """Changes with anything that changes the lessons, but not with their number or with the judge."""
+    digest = hashlib.sha256(repr((FORMAT_VERSION, seed, network.config)).encode())
+    for tensor in network.state_dict().values():
+        digest.update(tensor.numpy().tobytes())
+    return digest.hexdigest()[:12]
+
+
+def _make(model: Path, seed: int, path: Path) -> None:
+    lesson = make_lesson(load_network(model), np.random.default_rng([seed, int(path.stem)]))
+    with atomic_path(path) as scratch:
+        np.save(scratch, lesson)
