@@ -10,6 +10,7 @@ import click
 import numpy as np
 import open3d as o3d
 from scipy.spatial import KDTree
+from tables import markdown
 
 from scoredenoise import Denoiser
 from scoredenoise.shapes.procedural import random_shape
@@ -52,10 +53,8 @@ def scores(clouds, detect, *settings):
     return hits / max(flags.sum(), 1), hits / truth.sum(), 2 * hits / (flags.sum() + truth.sum())
 
 
-@click.command(help=__doc__)
-@click.option("--shapes", default=5)
-@click.option("--seed", default=0)
-def main(shapes, seed):
+def table(denoisers, shapes=5, seed=0):
+    """The header and the rows of precision / recall / F1."""
     rng = np.random.default_rng([seed, 0x57A7])
     meshes = [random_shape(rng) for _ in range(shapes)]
     cases = {
@@ -63,20 +62,27 @@ def main(shapes, seed):
         for contrast in (1, 10, 100)
         for share in (0.01, 0.05, 0.1)
     }
-    table = {}
-    for model in ("default", "fast"):
-        denoiser = Denoiser(model)
-        table[model] = [scores(clouds, lambda p, d: d.run(p).outliers, denoiser) for clouds in cases.values()]
+    found = {
+        name: [scores(clouds, lambda points, run: run(points).outliers, denoiser.run) for clouds in cases.values()]
+        for name, denoiser in denoisers.items()
+    }
     peer = {pair: [scores(clouds, open3d_flags, *pair) for clouds in cases.values()] for pair in OPEN3D_SETTINGS}
     best = max(peer, key=lambda pair: np.mean(peer[pair], axis=0)[2])
-    table |= {f"Open3D {USUAL}": peer[USUAL], f"Open3D {best}, the best of {len(peer)}": peer[best]}
+    found |= {f"Open3D {USUAL}": peer[USUAL], f"Open3D {best}, the best of {len(peer)}": peer[best]}
+    labels = [[str(contrast), f"{share:.0%}"] for contrast, share in cases] + [["Mean", ""]]
+    columns = [[*rows, np.mean(rows, axis=0)] for rows in found.values()]
+    return ["Density contrast", "Strays", *found], [
+        [*label, *(" / ".join(f"{value:.2f}" for value in cell) for cell in cells)]
+        for label, *cells in zip(labels, *columns, strict=True)
+    ]
 
-    print("Precision / recall / F1\n\n| Density contrast | Strays |", " | ".join(table), "|")
-    print("|---" * (len(table) + 2) + "|")
-    labels = [f"{contrast} | {share:.0%}" for contrast, share in cases] + ["Mean | "]
-    columns = [[*rows, np.mean(rows, axis=0)] for rows in table.values()]
-    for label, *cells in zip(labels, *columns, strict=True):
-        print(f"| {label} |", " | ".join(" / ".join(f"{value:.2f}" for value in cell) for cell in cells), "|")
+
+@click.command(help=__doc__)
+@click.option("--shapes", default=5)
+@click.option("--seed", default=0)
+def main(shapes, seed):
+    print("Precision / recall / F1\n")
+    print(markdown(*table({model: Denoiser(model) for model in ("default", "fast")}, shapes, seed)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-"""Regenerate docs/results.md: our accuracy beside the published figures."""
+"""Regenerate docs/results.md: our accuracy beside the tuned peers and the published figures."""
 
 import platform
 import re
+import textwrap
+from functools import partial
 from pathlib import Path
 
 import click
@@ -15,11 +17,12 @@ from scoredenoise.cli.progress import progress_bar
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs" / "results.md"
+wrap = partial(textwrap.fill, width=120, break_long_words=False, break_on_hyphens=False)
 HEAD = """# Results
 
-`python benchmarks/results.py --data DIR` writes this page. [The benchmark](benchmark.md) defines the noises, the
-metrics and the data. Errors are multiplied by 10⁴, and lower is better. Each model has one set of weights and default
-options for all cells, and is given the noisy points alone. [Training](training.md) lists the noises that it has seen.
+`python benchmarks/results.py --data DIR` writes this page. Each model has one set of weights and default options
+throughout, and lower is better. [The benchmark](benchmark.md) defines the noises, the data and the metrics CD, P2S and
+P2M, which are multiplied by 10⁴. A spacing is the typical distance between neighbouring points, sqrt(area / points).
 """
 
 
@@ -35,14 +38,16 @@ def _replace_section(path: Path, title: str, paragraphs: list[str]) -> None:
     """The page's other sections stay as they are."""
     old = path.read_text("utf-8") if path.exists() else ""
     bodies = dict(re.findall(r"^## (.+?)\n(.*?)(?=^## |\Z)", old, re.MULTILINE | re.DOTALL))
-    bodies[title] = "\n\n".join(paragraphs)
+    bodies[title] = "\n\n".join(text if text[0] in "|-" else wrap(text) for text in paragraphs)
     sections = [f"## {name}\n\n{bodies[name].strip()}\n" for name, _ in SECTIONS.values() if name in bodies]
     with atomic_path(path) as scratch:
         scratch.write_text("\n".join([HEAD, *sections]), "utf-8")
 
 
 @click.command(help=__doc__)
-@click.option("--data", type=Path, required=True, metavar="DIR", help="A folder that holds punet/ and validation/.")
+@click.option(
+    "--data", type=Path, required=True, metavar="DIR", help="A folder that holds real/, scans/, punet/ and validation/."
+)
 @click.option("--runs", type=Path, default=ROOT / "runs" / "results", metavar="DIR", help="Where short trainings go.")
 @click.option("--section", "sections", type=click.Choice(list(SECTIONS)), multiple=True, help="Redo only these.")
 @click.option("--default", default="default", metavar="PATH", help="Weights to stand in for `default`.")

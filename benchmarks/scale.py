@@ -1,9 +1,4 @@
-"""Time, peak memory and seams of tiled denoising.
-
-python benchmarks/scale.py size 2 20             # surveys of 2 and 20 million points, through the command
-python benchmarks/scale.py size 50 --cap-gb 4    # with the address space capped (Linux)
-python benchmarks/scale.py seams [CLOUD...]      # tiled against untiled
-"""
+"""Time and peak memory of the command on generated LAZ surveys of some millions of points, cold start included."""
 
 import json
 import tempfile
@@ -12,10 +7,7 @@ from pathlib import Path
 import click
 import laspy
 import numpy as np
-from scipy.spatial import KDTree
 from timing import run_command
-
-import scoredenoise
 
 DENSITY = 16  # points a square metre
 STRIP = 200  # metres
@@ -62,18 +54,12 @@ def compare(source, result):
     return np.median(np.concatenate(errors, axis=1), axis=1)
 
 
-@click.group(help=__doc__)
-def main():
-    pass
-
-
-@main.command()
+@click.command(help=__doc__)
 @click.argument("millions", nargs=-1, type=float, required=True)
 @click.option("--model", default="fast")
 @click.option("--cap-gb", type=float, help="Limit the command's address space.")
 @click.option("--folder", type=click.Path(exists=True), help="Where the files go. It should be on a disk.")
-def size(millions, model, cap_gb, folder):
-    """Denoise generated LAZ surveys, cold start included."""
+def main(millions, model, cap_gb, folder):
     print("| Points | Tiles | Wall s | CPU s | Wall µs a point | CPU µs a point | Peak GB | Median error, mm |")
     print("|---" * 8 + "|")
     for count in (int(value * 1e6) for value in millions):
@@ -88,33 +74,6 @@ def size(millions, model, cap_gb, folder):
             f"| {cpu / count * 1e6:.2f} | {peak:.2f} | {before:.0f} to {after:.0f} |",
             flush=True,
         )
-
-
-@main.command()
-@click.argument("clouds", nargs=-1, type=click.Path(exists=True))
-@click.option("--model", default="fast")
-@click.option("--tiles", default=8)
-def seams(clouds, model, tiles):
-    """Compare tiled and untiled results on files, or on a generated survey of 400,000 points."""
-    print("| Cloud | Points | Within 5% of a spacing | 99.9th percentile, spacings | Same outlier flag |")
-    print("|---" * 5 + "|")
-    with tempfile.TemporaryDirectory() as scratch:
-        if not clouds:
-            clouds = [Path(scratch, "survey.laz")]
-            write_survey(clouds[0], 400_000)
-        for path in map(Path, clouds):
-            points = scoredenoise.read(path).points
-            points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
-            whole, tiled = (
-                scoredenoise.Denoiser(model, tile_points=len(points) // parts).run(points) for parts in (1, tiles)
-            )
-            spacing = KDTree(np.unique(points, axis=0)).query(points, 5)[0][:, 1:].mean(axis=1)
-            apart = np.linalg.norm(whole.points - tiled.points, axis=1) / spacing
-            print(
-                f"| {path.name} | {len(points):,} | {np.mean(apart < 0.05):.3%} | {np.quantile(apart, 0.999):.4f} "
-                f"| {np.mean(whole.outliers == tiled.outliers):.3%} |",
-                flush=True,
-            )
 
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
-"""The sections of docs/results.md. Each function measures one, and returns its paragraphs."""
+"""The sections of docs/results.md that are about shapes. Each measures, and returns its paragraphs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 
+import field_sections
 import numpy as np
 import trained
 from published import GAUSSIAN, SUPPLEMENT, TABLE_6, TABLE_7
 from scipy.spatial import KDTree
+from tables import markdown
 
 from scoredenoise import Denoiser
 from scoredenoise.bench.data import Cell, Dataset
@@ -22,6 +24,7 @@ COUNTS = (10_000, 50_000)
 GRID = list(product(COUNTS, (1, 2, 3)))
 COLUMNS = [f"{count // 1000}K {level}%" for count, level in GRID]
 SENSOR_GRID = [(10_000, 1), (10_000, 2)]
+DENSITIES = 10_000, 50_000, 200_000, 500_000, 2_000_000
 EDGE_DEGREES = 40
 VOLUMES = {
     "cube": lambda rng: rng.random((20_000, 3)),
@@ -70,11 +73,11 @@ def gaussian(study: Study) -> list[str]:
 
     return [
         f"On the {len(study.punet.meshes)} shapes of the PU-Net test set.",
-        _table(["CD", *COLUMNS], ours("cd") + [[name, *row.split()] for name, row in GAUSSIAN.items()]),
-        "† Taken from project pages and summaries, not from the papers' own tables. The best figures are held by\n"
+        markdown(["CD", *COLUMNS], ours("cd") + [[name, *row.split()] for name, row in GAUSSIAN.items()]),
+        "† Taken from project pages and summaries, not from the papers' own tables. The best figures are held by "
         "DSNet, PD-LTS, PD-Refiner, PD-Refiner, DSNet and SIMPC, in that order.",
-        _table(["P2M", *COLUMNS], ours("p2m")),
-        _table(["P2S", *COLUMNS], ours("p2s")),
+        markdown(["P2M", *COLUMNS], ours("p2m")),
+        markdown(["P2S", *COLUMNS], ours("p2s")),
     ]
 
 
@@ -85,10 +88,10 @@ def other(study: Study) -> list[str]:
         wins += sum(float(a) < float(b) for a, b in zip(ours, published.split(), strict=True))
         rows += [[f"{noise}, {name}", *ours], [f"{noise}, published", *published.split()]]
     return [
-        f"On the {len(study.punet.meshes)} shapes of the PU-Net test set. The published figure is the lowest of "
-        "the five methods in Tables 1 to 5\nof Luo and Hu's supplement, whose own model trained on Gaussian "
-        f"noise alone. {name} is lower in {wins} of {len(SUPPLEMENT) * len(GRID)} cells.",
-        _table(["CD", *COLUMNS], rows),
+        f"On the {len(study.punet.meshes)} shapes of the PU-Net test set. The published figure is the lowest of the "
+        "five methods in Tables 1 to 5 of Luo and Hu's supplement, whose own model trained on Gaussian noise alone. "
+        f"{name} is lower in {wins} of {len(SUPPLEMENT) * len(GRID)} cells.",
+        markdown(["CD", *COLUMNS], rows),
     ]
 
 
@@ -106,8 +109,8 @@ def sensors(study: Study) -> list[str]:
     return [
         f"Simulated scans of the {len(study.validation.meshes)} validation meshes, from the points alone. Each Open3D "
         "smoother is tuned for its cell.",
-        _table(["P2S", *header], [[name, *_means(results, name, "p2s")] for name in names]),
-        _table(
+        markdown(["P2S", *header], [[name, *_means(results, name, "p2s")] for name in names]),
+        markdown(
             ["RMS error, as a share of the input's", *header],
             [
                 [f"{name}, {target}", *share(name, metric)]
@@ -126,10 +129,10 @@ def clean(study: Study) -> list[str]:
         for row, values in _squared_moves(study, method, count).items():
             squares.setdefault(row, []).append(np.concatenate(values).mean())
     return [
-        f"How far noise-free samples of the {len(study.validation.meshes)} validation meshes move: RMS, as a share "
-        "of a spacing, sqrt(area / points).\nA point is at an edge if one of its 6 nearest has a normal over "
+        f"How far noise-free samples of the {len(study.validation.meshes)} validation meshes move: RMS, as a share of "
+        "a spacing, sqrt(area / points). A point is at an edge if one of its 6 nearest has a normal over "
         f"{EDGE_DEGREES}° from its own.",
-        _table(
+        markdown(
             ["Move", *(f"{method} {count // 1000}K" for method, count in samplers)],
             [[row, *(f"{np.sqrt(value):.1%}" for value in values)] for row, values in squares.items()],
         ),
@@ -157,8 +160,8 @@ def volumes(study: Study) -> list[str]:
     ]
     return [
         "Random points that fill a volume should stay. Thickness is the mean, over each point's 24 nearest, of their "
-        "least\ndeviation over their greatest: a sheet has none.",
-        _table(["Thickness kept", *clouds], rows),
+        "least deviation over their greatest: a sheet has none.",
+        markdown(["Thickness kept", *clouds], rows),
     ]
 
 
@@ -168,15 +171,28 @@ def _thickness(points: np.ndarray) -> float:
     return (deviations[:, 2] / deviations[:, 0]).mean()
 
 
+def density(study: Study) -> list[str]:
+    data = Dataset.load()
+    options = {"metrics": ["p2s"], "noisy": False, "progress": study.progress}
+    results = [run_cell(data, Cell("gaussian", 2, count), study.models, **options) for count in DENSITIES]
+    return [
+        "The built-in shapes with 2% of Gaussian noise, which is about 15 spacings in the last column.",
+        markdown(
+            ["P2S", *(f"{count:,}" for count in DENSITIES)],
+            [[name, *_means(results, name, "p2s")] for name in study.models],
+        ),
+    ]
+
+
 def unsupervised(study: Study) -> list[str]:
     start = study.models["`default`"]
     scratch = _cd_rows(study, study.punet, {"From scratch": trained.unsupervised(study)})
     tuned = _cd_rows(study, study.validation, {"`default`": start, "Fine-tuned": trained.fine_tuned(study, start)})
     return [
         f"`train --unsupervised` on {trained.NOISY_CLOUDS} procedural clouds with 0.5% to 3% of Gaussian noise. From "
-        f"scratch, the `fast` network\ntakes {trained.UNSUPERVISED.steps:,} steps. The fine-tune is of `default`.",
-        _table(["CD on PU-Net", *COLUMNS], [*scratch, ["The supplement's Table 7", *TABLE_7.split()]]),
-        _table(["CD on the validation meshes", *COLUMNS], tuned),
+        f"scratch, the `fast` network takes {trained.UNSUPERVISED.steps:,} steps. The fine-tune is of `default`.",
+        markdown(["CD on PU-Net", *COLUMNS], [*scratch, ["The supplement's Table 7", *TABLE_7.split()]]),
+        markdown(["CD on the validation meshes", *COLUMNS], tuned),
     ]
 
 
@@ -186,9 +202,9 @@ def ablations(study: Study) -> list[str]:
     ours = _cd_rows(study, study.punet, {f"{name}, {steps:,} steps": run for name, (run, steps) in runs.items()})
     theirs = [[f"{name}, in the supplement's Table 6", *TABLE_6[part].split()] for part, name in names.items()]
     return [
-        f"Each of our rows is the `fast` network after {trained.ABLATED.minutes} minutes of "
-        "[`train --ablation`](training.md#ablations), from one seed.",
-        _table(["CD on PU-Net", *COLUMNS], ours + theirs),
+        f"Each of our rows is the `fast` network after {trained.ABLATED.minutes} minutes of [`train "
+        "--ablation`](training.md#ablations), from one seed.",
+        markdown(["CD on PU-Net", *COLUMNS], ours + theirs),
     ]
 
 
@@ -199,11 +215,16 @@ def _cd_rows(study: Study, data: Dataset, models: dict[str, Denoiser], noise: st
 
 
 SECTIONS: dict[str, tuple[str, Callable[[Study], list[str]]]] = {
+    "real": ("Real scans", field_sections.real),
+    "scenes": ("Simulated field scans", field_sections.scenes),
     "gaussian": ("Gaussian noise", gaussian),
     "other": ("Other noises", other),
     "sensors": ("Sensors", sensors),
     "clean": ("Clean clouds", clean),
     "volumes": ("Foliage and volumes", volumes),
+    "density": ("More points", density),
+    "strays": ("Strays", field_sections.strays),
+    "seams": ("Seams", field_sections.seams),
     "unsupervised": ("Without clean data", unsupervised),
     "ablations": ("Ablations", ablations),
 }
@@ -211,8 +232,3 @@ SECTIONS: dict[str, tuple[str, Callable[[Study], list[str]]]] = {
 
 def _means(results: list[CellResult], name: str, metric: str) -> list[str]:
     return [f"{result.rows[name].mean[metric]:.3f}" for result in results]
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    rule = ["---"] + ["---:"] * (len(header) - 1)
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))

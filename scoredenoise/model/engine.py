@@ -24,7 +24,7 @@ from .cues import Hints
 from .files import load_judge, load_network
 from .pyramid import MIN_POINTS
 from .score import ensemble_score
-from .stages import Model, denoise_points
+from .stages import Networks, denoise_points
 
 NORMAL_FROM = 20
 """Denoised points that a normal is fitted to."""
@@ -180,6 +180,6 @@ def _distinct(points: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @lru_cache(4)
-def _loaded(path: Path, digest: str, device: torch.device) -> Model:
+def _loaded(path: Path, digest: str, device: torch.device) -> Networks:
     """Shared between engines until the file changes, as loading takes longer than a small cloud does."""
-    return Model._make(part.to(device).requires_grad_(False) for part in (load_network(path), load_judge(path)))
+    return Networks._make(part.to(device).requires_grad_(False) for part in (load_network(path), load_judge(path)))

@@ -25,7 +25,7 @@ CONTEXT = 2
 """Around the points that need it, the network also sees the neighbourhood of a scale this much coarser."""
 
 
-class Model(NamedTuple):
+class Networks(NamedTuple):
     network: Network
     judge: Judge
 
@@ -40,7 +40,7 @@ class Findings(NamedTuple):
     left_alone: Tensor  # (N,) bool
 
 
-def denoise_points(model: Model, points: Tensor, hints: Hints, search: Search) -> Findings:
+def denoise_points(model: Networks, points: Tensor, hints: Hints, search: Search) -> Findings:
     """Denoise (N, 3) distinct float64 points in spatial order, at least MIN_POINTS of them."""
     pyramid = build_pyramid(points, search)
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)

@@ -37,7 +37,7 @@ WEIGHTS = {
 }
 
 
-class Truth(NamedTuple):
+class Reference(NamedTuple):
     errors: Tensor  # (N, 3) from the true positions to the points
     normals: Tensor  # (N, 3)
     noise: Tensor  # (N,) the squared error that is usual around each point
@@ -92,13 +92,13 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
     verdict = judge.decide(pyramid, hints, scouting, climb, chosen, rows)
     if sampled:
         truth = truth._replace(errors=truth.errors + climb.slides)
-    losses = _verdict_losses(verdict, Truth(*(values[rows] for values in truth)), 1 / share[rows])
+    losses = _verdict_losses(verdict, Reference(*(values[rows] for values in truth)), 1 / share[rows])
     losses["regrets"] = smooth_l1_loss(_centred(scouting.regrets), _centred(regrets), beta=0.3)
     losses["sampled"] = cross_entropy(verdict.sampled, torch.full_like(verdict.sampled, sampled))
     return losses
 
 
-def _verdict_losses(verdict: Verdict, truth: Truth, weights: Tensor) -> dict[str, Tensor]:
+def _verdict_losses(verdict: Verdict, truth: Reference, weights: Tensor) -> dict[str, Tensor]:
     real = weights * (truth.part >= LEAF)
 
     def mean(values: Tensor, weights: Tensor = real) -> Tensor:
@@ -119,7 +119,7 @@ def _verdict_losses(verdict: Verdict, truth: Truth, weights: Tensor) -> dict[str
     }
 
 
-def _part_loss(moves: Tensor, truth: Truth) -> Tensor:
+def _part_loss(moves: Tensor, truth: Reference) -> Tensor:
     """By how much each thing, however small, is shifted as a whole or ends further from its true points."""
     _, part, sizes = truth.part.clamp_min(DOUBTFUL).unique(return_inverse=True, return_counts=True)
     after, surface = truth.errors + moves, (truth.part >= 0).float()
@@ -133,10 +133,10 @@ def _part_loss(moves: Tensor, truth: Truth) -> Tensor:
     return excess.log1p().sum() / (len(means) + 2)
 
 
-def _truth(errors: Tensor, normals: Tensor, part: Tensor, scale: Scale) -> Truth:
+def _truth(errors: Tensor, normals: Tensor, part: Tensor, scale: Scale) -> Reference:
     real = (part >= LEAF).float()
     errors = errors * real[:, None]
-    across = Truth(errors, normals, real, part).across(torch.zeros_like(errors[:, None]))[:, 0]
+    across = Reference(errors, normals, real, part).across(torch.zeros_like(errors[:, None]))[:, 0]
     sums = torch.stack([0.9 * across + 0.1 * dot(errors, errors), real], 1)
     for _ in range(4):
         sums = (sums + 7 * around(sums, scale)) / 8
@@ -144,10 +144,10 @@ def _truth(errors: Tensor, normals: Tensor, part: Tensor, scale: Scale) -> Truth
     # Shared noise is small in places by chance, which nothing can know.
     relative = (noise / scale.spacing.square()).median()
     noise = (noise + (relative * scale.spacing.square()).clamp_max(noise.median())) / 2
-    return Truth(errors, normals, noise + (LEAST_NOISE * scale.spacing.clamp_max(2)).square(), part)
+    return Reference(errors, normals, noise + (LEAST_NOISE * scale.spacing.clamp_max(2)).square(), part)
 
 
-def _regrets(truth: Truth, proposals: Tensor, pyramid: list[Scale], hints: Hints, sampled: bool) -> Tensor:
+def _regrets(truth: Reference, proposals: Tensor, pyramid: list[Scale], hints: Hints, sampled: bool) -> Tensor:
     """(R, SCALES). A proposal matters only where it beats staying and the planes, which cost nothing."""
     if sampled:
         return proposals.new_tensor([0] + [0.6] * (SCALES - 1)).expand(len(pyramid[REGION].points), -1)

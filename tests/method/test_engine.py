@@ -45,14 +45,10 @@ def test_cuda_gives_the_cpu_result(sphere):
     assert np.array_equal(cuda.stray, cpu.stray)
 
 
-def test_the_result_follows_ids_and_not_rows(sphere):
-    engine, ids = Engine("fast"), np.arange(len(sphere))
-    order = np.random.default_rng(1).permutation(ids)
-    np.testing.assert_allclose(
-        engine.run(Observations(sphere[order], order), ModelOptions()).points,
-        engine.run(Observations(sphere, ids), ModelOptions()).points[order],
-        atol=1e-4,
-    )
+def test_the_result_does_not_depend_on_the_order_of_the_rows(sphere):
+    engine, order = Engine("fast"), np.random.default_rng(1).permutation(len(sphere))
+    shuffled, plain = (engine.run(Observations(points), ModelOptions()).points for points in (sphere[order], sphere))
+    np.testing.assert_allclose(shuffled, plain[order], atol=1e-4)
 
 
 @pytest.mark.parametrize("options", [ModelOptions(), ModelOptions(normals=True)])

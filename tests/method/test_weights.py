@@ -1,10 +1,16 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
 
+from scoredenoise import denoise
 from scoredenoise.errors import InputError
 from scoredenoise.model.config import Architecture
-from scoredenoise.model.files import build_network, load_network, save_network
+from scoredenoise.model.files import build_judge, build_network, load_judge, load_network, save_network
+from scoredenoise.model.judge import JudgeShape
 from scoredenoise.weights import save_weights
 
 SMALL = Architecture(width=16, depths=(1, 0))
@@ -25,6 +31,22 @@ def test_a_file_of_release_0_1_keeps_the_levels_that_it_was_trained_on(tmp_path)
     assert load_network(tmp_path / "a").config.thinning == (6, 6)
 
 
+def test_a_judge_comes_back_with_its_network(tmp_path):
+    judge = build_judge(JudgeShape(16), seed=3)
+    save_network(tmp_path / "a", build_network(SMALL), judge)
+    assert load_network(tmp_path / "a").config == SMALL
+    torch.testing.assert_close(load_judge(tmp_path / "a").state_dict(), judge.state_dict(), atol=1e-4, rtol=1e-3)
+
+
+def test_a_file_of_format_1_denoises_with_the_shipped_judge(tmp_path):
+    network = load_network("default")
+    metadata = {"kind": "denoiser", "format_version": "1", "config": json.dumps(asdict(network.config))}
+    save_file({name: tensor.half() for name, tensor in network.state_dict().items()}, tmp_path / "a", metadata)
+    noisy = np.random.default_rng(0).normal(np.mgrid[:40, :40, :1].reshape(3, -1).T, 0.3)
+    np.testing.assert_array_equal(denoise(noisy, tmp_path / "a"), denoise(noisy))
+    assert denoise(noisy, tmp_path / "a")[:, 2].std() < 0.1
+
+
 class Payload:
     def __reduce__(self):
         return pytest.fail, ("loading ran code",)
@@ -42,10 +64,11 @@ def not_finite(path):
         (lambda path: None, "neither a weights file nor a shipped model .*default, fast"),
         (lambda path: torch.save(Payload(), path), "not a scoredenoise weights file"),
         (lambda path: save_weights(path, "checkpoint", {}, {}), "holds checkpoint weights"),
-        (lambda path: save_file({}, path, {"kind": "denoiser", "format_version": "2"}), "version 2 needs a newer"),
+        (lambda path: save_file({}, path, {"kind": "denoiser", "format_version": "3"}), "version 3 needs a newer"),
         (lambda path: save_weights(path, "denoiser", {}, {"start": torch.zeros(3)}), "do not fit"),
         (lambda path: save_weights(path, "denoiser", {"width": 1 << 20}, {}), "do not fit"),
         (lambda path: save_weights(path, "denoiser", {"thinning": [0, 6]}, {}), "not a valid architecture"),
+        (lambda path: save_weights(path, "denoiser", {"step_size": float("nan")}, {}), "not a valid architecture"),
         (not_finite, "not finite"),
     ],
 )

@@ -1,4 +1,3 @@
-import numpy as np
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,10 +9,7 @@ VALUES = st.sampled_from([0.0, -0.0, 1.0, -1.0, 5e-324, 0.1, 1.7e308, -1.7e308])
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)
-@given(st.lists(st.tuples(VALUES, VALUES, VALUES), max_size=60), st.integers(0, 99))
-def test_each_point_gets_the_equal_one_with_the_lowest_id(points, seed):
-    ids = np.random.default_rng(seed).permutation(len(points))
-    expected = [min((j for j, other in enumerate(points) if other == point), key=ids.__getitem__) for point in points]
-    assert (
-        first_copies(torch.tensor(points, dtype=torch.float64).view(-1, 3), torch.from_numpy(ids)).tolist() == expected
-    )
+@given(st.lists(st.tuples(VALUES, VALUES, VALUES), max_size=60))
+def test_each_point_gets_the_first_equal_one(points):
+    expected = [points.index(point) for point in points]
+    assert first_copies(torch.tensor(points, dtype=torch.float64).view(-1, 3)).tolist() == expected

@@ -1,9 +1,18 @@
+import json
+from dataclasses import astuple
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from scoredenoise.bench.campaigns import calibration, run_campaign
 from scoredenoise.bench.data import Cell, Dataset
 from scoredenoise.bench.running import NOISY, run_cell
+from scoredenoise.cli.bench import SCENES
+from scoredenoise.cli.main import main
 from scoredenoise.errors import InputError
+from scoredenoise.shapes.scanner import CAMPAIGNS
 
 pytest.importorskip("point_cloud_utils")
 
@@ -64,3 +73,20 @@ def test_tuned_baselines_smooth_more_for_more_noise(sphere, monkeypatch):
 def test_punet_check_values(shared, level, cd, p2s):
     result = run_cell(Dataset.load(shared / "punet"), Cell("gaussian", level, 10_000), {}, metrics=["cd", "p2s"])
     assert result.rows[NOISY].mean == pytest.approx({"cd": cd, "p2s": p2s}, rel=0.015)
+
+
+def test_a_true_deviation_covers_68_percent(rng):
+    deviations = np.repeat([1.0, 2, 3, 4, 5], 20_000)
+    assert calibration(np.abs(rng.normal(0, deviations)), deviations) == pytest.approx((0.683, 5), rel=0.02)
+
+
+def test_doing_nothing_to_a_scene_scores_1():
+    idle = SimpleNamespace(run=lambda points, **_: SimpleNamespace(points=points, uncertainty=np.ones(len(points))))
+    assert astuple(run_campaign("town", {"idle": idle}, scans=1)["idle"])[:3] == pytest.approx((1, 1, 1))
+
+
+def test_the_command_benches_a_scene():
+    assert tuple(CAMPAIGNS) == SCENES
+    output = CliRunner().invoke(main, ["bench", "--scene", "town", "--model", "fast", "--json"]).stdout
+    harms = json.loads(output)["scenes"]["town"]["fast"]
+    assert harms["surface"] < 1 and harms["worst_part"] < 1.15

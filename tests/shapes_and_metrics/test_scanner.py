@@ -3,9 +3,10 @@ import pytest
 
 from scoredenoise.cameras import Pinhole, look_at
 from scoredenoise.errors import InputError
+from scoredenoise.shapes.mesh import concatenate
 from scoredenoise.shapes.raycast import RayCaster
-from scoredenoise.shapes.scanner import SENSORS, SURVEYS, random_scan, scan, sweeps
-from scoredenoise.shapes.scanner.measuring import RangeNoise, measure
+from scoredenoise.shapes.scanner import CAMPAIGNS, SENSORS, SURVEYS, random_scan, scan, sweeps
+from scoredenoise.shapes.scanner.measuring import LEAF, STRAY, RangeNoise, measure
 
 pytest.importorskip("embreex")
 
@@ -43,10 +44,11 @@ def test_bad_scans_are_refused(cube, rng):
 def wall(square, rng):
     """The true and measured depths (H, W) of a slanted wall."""
     sweep = sweeps.image(Pinhole.from_fov(200, 200, 30), look_at([0, -2, 1.5], up=(0, 0, 1)))
-    hits = RayCaster(square.transformed(100 * np.eye(3), [-50, -50, 0])).cast(sweep.origins, sweep.directions)
+    mesh = square.transformed(100 * np.eye(3), [-50, -50, 0])
+    hits = RayCaster(mesh).cast(sweep.origins, sweep.directions)
 
     def depths(noise):
-        noisy = measure(sweep, hits, noise, rng).noisy
+        noisy = measure(mesh, sweep, hits, noise, rng).noisy
         return hits.distance, ((noisy - sweep.origins) @ [0, 0.8, -0.6]).reshape(200, 200)
 
     return depths
@@ -81,3 +83,30 @@ def test_training_scans(kind):
     assert 10_000 <= len(result) <= 100_000
     assert errors_along_rays(result).std() > 0
     assert np.linalg.norm(result.normals, axis=1) == pytest.approx(1)
+
+
+def test_each_beam_keeps_its_offset(wall):
+    errors = np.subtract(*wall(RangeNoise(0, row_offset=0.01, beams=8)))[:, 0]
+    np.testing.assert_allclose(errors[8:], errors[:-8], atol=1e-12)
+    assert len(np.unique(errors.round(9))) == 8
+
+
+def test_mixed_pixels_lie_between_the_two_sides_of_an_edge(square, rng):
+    mesh = concatenate([square.transformed(np.eye(3), [0, -0.5, 1]), square.transformed(9 * np.eye(3), [-4, -4, 0])])
+    sweep = sweeps.image(Pinhole.from_fov(100, 100, 10), look_at([0, 0, 3]))
+    found = measure(mesh, sweep, RayCaster(mesh).cast(sweep.origins, sweep.directions), RangeNoise(0, mixed=1), rng)
+    flying = found.part == STRAY
+    assert 90 < flying.sum() <= 200 and np.abs(found.clean[flying, 0]).max() < 0.006
+    assert 0 < found.noisy[flying, 2].min() < found.noisy[flying, 2].max() < 1
+    np.testing.assert_array_equal(found.noisy[found.part >= 0], found.clean[found.part >= 0])
+    assert len(np.unique(found.part[found.part >= 0])) == 2
+
+
+@pytest.mark.parametrize("kind", CAMPAIGNS)
+def test_field_scans_are_repeatable_and_near_their_truth(kind):
+    first, again = (CAMPAIGNS[kind](np.random.default_rng(len(kind))) for _ in range(2))
+    np.testing.assert_array_equal(first.noisy, again.noisy)
+    assert len(first) > 2000 and np.isfinite(first.noisy).all()
+    real = first.part >= LEAF
+    assert np.median(np.linalg.norm(first.noisy - first.clean, axis=1)[real]) < 0.1 * np.ptp(first.clean, axis=0).max()
+    assert np.linalg.norm(first.normals[first.part >= 0], axis=1) == pytest.approx(1)

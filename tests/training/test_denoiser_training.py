@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,9 @@ from scoredenoise.cli.main import main
 from scoredenoise.model.files import load_network, save_network
 from scoredenoise.training import folders, patches, scenes
 from scoredenoise.training.batches import Batches
+from scoredenoise.weights import load_weights, save_weights
 
-SMALL = "--scenes", 16, "--patch-points", 256, "--batch", 2, "--device", "cpu"
+SMALL = "--scenes", 16, "--patch-points", 256, "--batch", 2, "--device", "cpu", "--no-scans"
 
 
 def train(folder, *options):
@@ -111,9 +113,31 @@ def test_meshes_and_ablations(tmp_path):
 
 
 def test_procedural_training_needs_no_files_and_goes_on(tmp_path):
-    assert train(tmp_path, "--no-scans", "--preset", "fast", "--steps", 2).output.startswith("2 steps")
-    assert train(tmp_path, "--no-scans", "--preset", "fast", "--steps", 3).output.startswith("3 steps")
+    assert train(tmp_path, "--preset", "fast", "--steps", 2).output.startswith("2 steps")
+    assert train(tmp_path, "--preset", "fast", "--steps", 3).output.startswith("3 steps")
     assert len((tmp_path / "log.jsonl").read_text().splitlines()) == 2
+
+
+def test_without_the_scanner_no_data_are_dropped_in_silence(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "embreex", None)
+    result = CliRunner().invoke(main, ["train", "-o", str(tmp_path), "--steps", "1"])
+    assert result.exit_code == 1 and "--no-scans" in result.output and "[scanner]" in result.output
+
+
+@pytest.mark.parametrize(("rate", "message"), [("nan", "rate"), ("1e9", "diverged")])
+def test_a_run_that_diverges_keeps_the_last_good_files(tmp_path, rate, message):
+    assert train(tmp_path, "--preset", "fast", "--steps", 2).exit_code == 0
+    good = {path: path.read_bytes() for path in tmp_path.glob("*.safetensors")}
+    result = train(tmp_path, "--preset", "fast", "--steps", 6, "--rate", rate)
+    assert result.exit_code != 0 and message in result.output
+    assert len(good) == 2 and good == {path: path.read_bytes() for path in good}
+
+
+def test_a_checkpoint_of_the_wrong_shape_is_one_line(tmp_path):
+    train(tmp_path, "--preset", "fast", "--steps", 1)
+    config, tensors = load_weights(path := tmp_path / "checkpoint.safetensors", "checkpoint")
+    save_weights(path, "checkpoint", config, {name: torch.zeros(3) for name in tensors})
+    assert "does not fit this run" in train(tmp_path, "--preset", "fast", "--steps", 2).output
 
 
 @pytest.mark.parametrize(
