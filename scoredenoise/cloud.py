@@ -24,6 +24,8 @@ class Crs:
     """Whether x and y are angles."""
     z_factor: float = 1.0
     """Multiplying z by this gives it in the unit of x and y."""
+    metres: float | None = None
+    """The length of the unit of x and y in metres, or None if they are angles."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

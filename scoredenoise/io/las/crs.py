@@ -41,7 +41,7 @@ def read_crs(header: laspy.LasHeader) -> Crs | None:
     if crs.is_geographic if crs else angular:
         within_degrees = np.abs([header.mins[:2], header.maxs[:2]]).max() <= 400
         return Crs(name, "degree", geographic=True) if within_degrees else None
-    return plane and Crs(name, plane[0], z_factor=height[1] / plane[1] if height else 1.0)
+    return plane and Crs(name, plane[0], z_factor=height[1] / plane[1] if height else 1.0, metres=plane[1])
 
 
 def _parse(text_or_code: str | int | None) -> "pyproj.CRS | None":
