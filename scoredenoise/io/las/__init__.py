@@ -1,4 +1,4 @@
-"""LAS and LAZ. laspy reads the header and the points; the header's and records' own bytes are what is written back."""
+"""LAS and LAZ. laspy names the points' fields; the header's and records' own bytes are what is written back."""
 
 from .reading import reader
 from .writing import writer

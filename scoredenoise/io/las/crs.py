@@ -3,14 +3,16 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-import laspy
 import numpy as np
 
 from ...cloud import Crs
+from .envelope import Envelope
 
 if TYPE_CHECKING:
     import pyproj
 
+PROJECTION = b"LASF_Projection"
+_WKT, _GEO_KEYS = (PROJECTION, 2112), (PROJECTION, 34735)
 # GeoTIFF keys, and the model type that means latitude and longitude.
 _MODEL, _GEOGRAPHIC, _PROJECTED, _LINEAR_UNIT, _VERTICAL, _VERTICAL_UNIT = 1024, 2048, 3072, 3076, 4096, 4099
 _ANGULAR_MODEL = 2
@@ -20,11 +22,12 @@ Unit = tuple[str, float]
 """A name, and a length in metres."""
 
 
-def read_crs(header: laspy.LasHeader) -> Crs | None:
+def read_crs(envelope: Envelope) -> Crs | None:
     """From the WKT if there is one, with the GeoTIFF keys for whatever that leaves out."""
-    records = [*header.vlrs, *(header.evlrs or [])]
-    keys = {key.id: key.value_offset for record in records for key in getattr(record, "geo_keys", [])}
-    texts = [record.string for record in records if isinstance(record, laspy.vlrs.known.WktCoordinateSystemVlr)]
+    directories = [record.data[8:] for record in envelope.records if record.key == _GEO_KEYS]
+    entries = [entry for data in directories for entry in np.frombuffer(data, "4<u2", len(data) // 8).tolist()]
+    keys = {key: value for key, _, _, value in entries}
+    texts = [record.data.rstrip(b"\0").decode(errors="replace") for record in envelope.records if record.key == _WKT]
     if not keys and not any(texts):
         return None
     # A projection of the user's own still names its geographic base, which is not the file's CRS.
@@ -39,7 +42,7 @@ def read_crs(header: laspy.LasHeader) -> Crs | None:
     )
     name = crs.name if crs else "user-defined"
     if crs.is_geographic if crs else angular:
-        within_degrees = np.abs([header.mins[:2], header.maxs[:2]]).max() <= 400
+        within_degrees = np.abs(envelope.fields()["max_min"][:2]).max() <= 400
         return Crs(name, "degree", geographic=True) if within_degrees else None
     return plane and Crs(name, plane[0], z_factor=height[1] / plane[1] if height else 1.0, metres=plane[1])
 

@@ -70,14 +70,32 @@ class Envelope:
     points_end: int
     """The offset that the points cannot reach past."""
 
+    @property
+    def records(self) -> tuple[Record, ...]:
+        return self.vlrs + self.evlrs
+
+    @property
+    def count(self) -> int:
+        """The points that the header promises. Some writers of version 1.4 fill in only the legacy count."""
+        fields = self.fields()
+        return int(fields["count"] if fields["minor"] >= 4 and fields["count"] else fields["legacy_count"])
+
+    @property
+    def point_format(self) -> int:
+        return int(self.fields()["format"]) & 0x3F
+
     def fields(self) -> np.ndarray:
         """A copy of the header as a 0-d structured array. Fields past its end are zero."""
         return np.frombuffer(bytearray(self.header.ljust(_HEADER.itemsize, b"\0")), _HEADER, 1).reshape(())
 
     def patched(self, fields: np.ndarray) -> bytes:
         """The header with these fields, as far as its version has them."""
-        size = {3: 235, 4: _HEADER.itemsize}.get(min(int(fields["minor"]), 4), _SHORTEST)
+        size = _known_size(fields)
         return fields.reshape(1).view(np.uint8)[:size].tobytes() + self.header[size:]
+
+
+def _known_size(fields: np.ndarray) -> int:
+    return {3: 235, 4: _HEADER.itemsize}.get(min(int(fields["minor"]), 4), _SHORTEST)
 
 
 def read_envelope(file: BinaryIO) -> Envelope:
@@ -90,8 +108,8 @@ def read_envelope(file: BinaryIO) -> Envelope:
     header_size, points_start = int(fields["header_size"]), int(fields["points_start"])
     if size < max(_SHORTEST, header_size, points_start):
         raise InputError("cut short: it ends inside the LAS header")
-    if not _SHORTEST <= header_size <= points_start:
-        raise InputError("the LAS header is damaged: its size does not fit the start of the points")
+    if not _known_size(fields) <= header_size <= points_start:
+        raise InputError("the LAS header is damaged: its size does not fit its version or the start of the points")
     file.seek(0)
     header = file.read(header_size)
     vlrs = _read_records(file, int(fields["vlr_count"]), points_start, extended=False)
@@ -99,7 +117,7 @@ def read_envelope(file: BinaryIO) -> Envelope:
     end, count = size, 0
     if fields["minor"] >= 4 and fields["evlr_count"]:
         end, count = int(fields["evlr_start"]), int(fields["evlr_count"])
-    elif fields["minor"] == 3 and fields["encoding"] & 2 and fields["waveform_start"]:
+    elif fields["minor"] >= 3 and fields["encoding"] & 2 and fields["waveform_start"]:
         end, count = int(fields["waveform_start"]), 1
     if end > size:
         return Envelope(header, vlrs, gap, (), end)  # The caller can tell how many points are missing.

@@ -28,7 +28,8 @@ from ..base import Target, Writer, reusable
 from ..precision import Decimals, for_text
 from ..records import changed_fields, field_type, recast
 from .envelope import Envelope, read_envelope
-from .file import with_extra_bytes, write_file
+from .extra_bytes import Descriptor, describe, taken_names, with_descriptors
+from .file import write_file
 from .reading import AXES, COPC, LasLayout
 from .scaling import Scaling, fitted
 
@@ -49,6 +50,7 @@ class LasWriter(Writer):
 
     def __init__(self, target: Target) -> None:
         super().__init__()
+        self.descriptors: list[Descriptor] = []
         self.compress = target.format.name == "LAZ"
 
     def split(self, cloud: Cloud) -> tuple[Fields, Fields]:
@@ -60,7 +62,7 @@ class LasWriter(Writer):
         added, known = self._extra(self.split(first)[1]), self.point_format.dtype()
         entries = [(name, known[name]) for name in known.names]
         dtype = np.dtype(entries + [field_type(name, values) for name, values in added.items()])
-        envelope = with_extra_bytes(self.envelope, self.point_format, added)
+        envelope = with_descriptors(self.envelope, self.descriptors + describe(added)) if added else self.envelope
         chunks = (self._records(cloud, dtype) for cloud in clouds)
         try:
             write_file(path, envelope, self.precision, dtype.itemsize, self.compress, chunks)
@@ -68,10 +70,12 @@ class LasWriter(Writer):
             raise InputError(f"the compressed points could not be written; is the disk full? ({error})") from error
 
     def _extra(self, fields: Fields) -> Fields:
-        """The fields under names of at most 32 bytes that the point format does not use."""
-        fields = flattened(numeric(fields))
-        taken = list({*self.point_format.dimension_names, *self.point_format.dtype().names})
-        short = [_NORMALS.get(name, name).encode()[:32].decode(errors="ignore") for name in fields]
+        """The fields under names of at most 32 bytes that the point format does not use, in any case."""
+        fields, taken = flattened(numeric(fields)), taken_names(self.point_format)
+        lower = {name.lower() for name in taken}
+        names = [_NORMALS.get(name, name).replace("\0", "") or "unnamed" for name in fields]
+        names = [f"original_{name}" if name.lower() in lower else name for name in names]
+        short = [name.encode()[:32].decode(errors="ignore") for name in names]
         short = [name[:7] if short.count(name) > 1 else name for name in short]
         return dict(zip(unique_names(taken + short)[len(taken) :], fields.values(), strict=True))
 
@@ -100,6 +104,7 @@ class Rewriter(LasWriter):
     def __init__(self, cloud: Cloud, target: Target, layout: LasLayout) -> None:
         super().__init__(target)
         self.layout, self.point_format, stored = layout, layout.point_format, layout.scaling
+        self.descriptors = layout.descriptors
         wider = stored.widened(_bounds(cloud, target))
         self.precision = wider if target.widen else replace(stored, widens=bool((wider.scales != stored.scales).any()))
         vlrs, evlrs = (
@@ -109,6 +114,8 @@ class Rewriter(LasWriter):
         self.envelope = replace(layout.envelope, vlrs=vlrs, evlrs=evlrs)
         if vlrs != layout.envelope.vlrs:
             self.note(f"the input is COPC, whose index no longer fits moved points; this is plain {target.format.name}")
+        if layout.waveforms:
+            self.note(f"the waveforms are in {layout.waveforms}; the output needs a copy beside it, under its own name")
 
     def split(self, cloud: Cloud) -> tuple[Fields, Fields]:
         return changed_fields(cloud, self.layout.names), added_fields(cloud)
