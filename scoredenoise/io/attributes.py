@@ -81,6 +81,8 @@ def full_colour(fields: Mapping[str, np.ndarray]) -> int:
 def rescale_colour(values: np.ndarray, full: int, dtype: type[np.unsignedinteger]) -> np.ndarray:
     """A colour channel that reaches `full`, over the whole range of an unsigned type."""
     top = np.iinfo(dtype).max
+    if full == 65535 and top == 255:  # The high byte undoes both usual ways of widening a byte: by 256 and by 257.
+        values, full = np.nan_to_num(values) // 256, 255
     return np.rint(np.nan_to_num(values * (top / full))).clip(0, top).astype(dtype)
 
 

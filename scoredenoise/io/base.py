@@ -34,10 +34,13 @@ class Reader:
 class Target:
     """What a writer is asked for."""
 
+    name: str
     format: Format
     widen: bool
     bounds: np.ndarray | None
     """(2, 3) minimum and maximum of all chunks, or None if the cloud at hand is all there is."""
+    sample: np.ndarray | None = None
+    """(M, 3) points from all chunks."""
 
 
 class Writer(ABC):
@@ -53,7 +56,7 @@ class Writer(ABC):
         self.dropped: list[str] = []
         self.notes: list[str] = []
         self.skipped = 0
-        """Rows without a position that the format could not hold."""
+        """Rows that the format could not hold."""
 
     def note(self, text: str) -> None:
         """Add a note, once however many chunks give cause for it."""
@@ -64,6 +67,10 @@ class Writer(ABC):
         """Say so if integers that are about to be stored as float64 are too long for it."""
         if values.dtype.kind in "iu" and max(int(values.max(initial=0)), -int(values.min(initial=0))) > 2**53:
             self.note(f"{name} lost its last digits, as the format has no 64-bit integers")
+
+    def flag(self, cloud: Cloud, mask: np.ndarray) -> Cloud:
+        """The cloud with the rows of an (N,) mask marked as outliers."""
+        return cloud.with_fields({"outlier": mask.astype(np.uint8)})
 
     @abstractmethod
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:

@@ -87,7 +87,9 @@ def _camera(options: ReadOptions, width: int, height: int) -> Pinhole:
     if isinstance(given, Pinhole):
         camera = given
     else:
-        numbers = _numbers(given)
+        numbers, stated = _numbers(given)
+        if stated and stated != (width, height):
+            raise InputError(f"the intrinsics are for {stated[0]} by {stated[1]} pixels, not {width} by {height}")
         if len(numbers) == 4:
             camera = Pinhole(width, height, *numbers.tolist())
         elif len(numbers) in (9, 12, 16):
@@ -99,17 +101,22 @@ def _camera(options: ReadOptions, width: int, height: int) -> Pinhole:
     return camera
 
 
-def _numbers(given: object) -> np.ndarray:
-    """The numbers in an array, a string, or the file that it names. A camera from Open3D has them by columns."""
+def _numbers(given: object) -> tuple[np.ndarray, tuple[int, int] | None]:
+    """The numbers in an array, a string, or the file that it names, and any image size that it states.
+
+    A camera from Open3D has its matrix by columns, and a size.
+    """
     if not isinstance(given, str | Path):
-        return np.asarray(given, float).ravel()
+        return np.asarray(given, float).ravel(), None
     text = Path(given).read_text("utf-8-sig", "replace") if os.path.isfile(given) else str(given)
     open3d = re.search(r'"intrinsic_matrix"\s*:\s*\[([^]]*)\]', text)
+    width, height = (re.search(rf'"{side}"\s*:\s*(\d{{1,9}})', text) for side in ("width", "height"))
+    size = (int(width[1]), int(height[1])) if width and height else None
     try:
         numbers = np.array(re.findall(r"[^\s,;\[\]]+", re.sub("#.*", "", open3d[1] if open3d else text)), float)
-        return numbers.reshape(3, 3).T.ravel() if open3d else numbers
+        return numbers.reshape(3, 3).T.ravel() if open3d else numbers, size
     except ValueError:
-        return np.empty(0)
+        return np.empty(0), None
 
 
 def writer(cloud: Cloud, target: Target) -> Writer:

@@ -1,5 +1,6 @@
 """E57, through pye57."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +36,15 @@ def reader(path: Path, options: ReadOptions) -> Reader:
 
     def read() -> Cloud:
         try:
-            with pye57.E57(str(path)) as file:
-                scans = [_scan(pye57.libe57, file, file.get_header(index)) for index in range(file.scan_count)]
+            with pye57.E57(os.fsencode(path)) as file:
+                headers = [file.get_header(index) for index in range(file.scan_count)]
+                scans = [_scan(pye57.libe57, file, header) for header in headers]
+                ranges = tuple(_intensity_range(header.node) for header in headers)
                 images = file.root.isDefined("images2D") and len(file.root["images2D"])
-        except pye57.libe57.E57Exception as error:
-            raise InputError(f"damaged E57 data: {str(error).strip().splitlines()[0]}") from error
-        return merge(scans, "E57", ("scan poses and metadata", *["images"] * bool(images)))
+        except (pye57.libe57.E57Exception, UnicodeDecodeError) as error:  # A message quotes the file's name.
+            text = error.object.decode(errors="replace") if isinstance(error, UnicodeDecodeError) else str(error)
+            raise InputError(f"damaged E57 data: {text.strip().splitlines()[0]}") from error
+        return merge(scans, "E57", ("scan poses and metadata", *["images"] * bool(images)), ranges)
 
     return Reader(read)
 
@@ -88,6 +92,15 @@ def _stored_type(libe57: Any, node: Any) -> type:
     if isinstance(node, libe57.IntegerNode):
         return next(t for t in _INTEGERS if np.iinfo(t).min <= node.minimum() and node.maximum() <= np.iinfo(t).max)
     return np.float32 if isinstance(node, libe57.FloatNode) and node.precision() == libe57.E57_SINGLE else np.float64
+
+
+def _intensity_range(scan: Any) -> tuple[float, float] | None:
+    paths = ("intensityLimits/intensityMinimum", "intensityLimits/intensityMaximum")
+    if not scan.isDefined("intensityLimits") or not all(map(scan.isDefined, paths)):
+        return None
+    nodes = [scan[path] for path in paths]
+    low, high = (float(node.scaledValue() if hasattr(node, "scaledValue") else node.value()) for node in nodes)
+    return (low, high) if low < high else None
 
 
 def _pose(scan: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The one table of formats."""
 
 import os
+import re
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -70,4 +71,5 @@ def output_path(path: PathLike, tag: str = "denoised") -> Path:
     """`a.ply` gives `a.denoised.ply` beside it. A format that is only read gives PLY."""
     name, writable = Path(path).name, format_of(path).writable
     cut = len(name) - len(_suffix(path) or "")
-    return Path(path).with_name(f"{name[:cut].removesuffix('.copc')}.{tag}{name[cut:] if writable else '.ply'}")
+    stem = re.sub(r"(?i)\.copc$", "", name[:cut])
+    return Path(path).with_name(f"{stem}.{tag}{name[cut:] if writable else '.ply'}")

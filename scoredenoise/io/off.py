@@ -13,8 +13,9 @@ from ..errors import InputError
 from .arrays import column_name, ranges
 from .attributes import COLOURS, added_fields, portable, select
 from .base import Reader, Target, Writer, check_count, only, read_whole, reusable
+from .colour import EightBitColour
 from .faces import triangulate
-from .lines import EightBitColour, LineRewriter, LineWriter
+from .lines import LineRewriter, LineWriter
 from .options import ReadOptions
 from .records import write_counted
 from .table import Cells, Syntax, Table, list_lengths, parse, read_axes, render, split
@@ -103,7 +104,7 @@ class Converter(LineWriter):
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         fields = portable(first)
-        normals, colours, colour = select(fields, NORMALS), select(fields, COLOURS), EightBitColour(self, fields)
+        normals, colours, colour = select(fields, NORMALS), select(fields, COLOURS), EightBitColour(self)
         alpha = bool(colours) and "alpha" in fields and fields["alpha"].dtype == np.uint8
         self.dropped += [name for name in fields if name not in [*normals, *colours, *["alpha"] * alpha]]
         keyword = b"C" * bool(colours) + b"N" * bool(normals) + b"OFF"

@@ -1,5 +1,7 @@
 """Writing a file, whole or in chunks."""
 
+import math
+import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -15,7 +17,8 @@ from .arrays import from_array
 from .base import Target, Writer, blaming
 from .formats import PathLike, format_of
 
-LAS_NOISE = 7
+_SAMPLE_RUNS, _RUN_ROWS = 10, 2000
+_MARGIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -28,19 +31,31 @@ class Written:
     dropped: tuple[str, ...]
     """The fields, and other things, that the format could not hold."""
     notes: tuple[str, ...]
+    left_out: int = 0
+    """Rows that the format could not hold."""
 
 
 class Output:
     """A file that is yet to be written, whose precision is already known."""
 
-    def __init__(self, path: PathLike, cloud: Cloud, bounds: np.ndarray | None = None, widen: bool = False) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        cloud: Cloud,
+        bounds: np.ndarray | None = None,
+        widen: bool = False,
+        sample: np.ndarray | None = None,
+    ) -> None:
         self.path, self.format = Path(path), format_of(path)
+        if bounds is not None:
+            bounds = np.nan_to_num(np.asarray(bounds, float), posinf=0, neginf=0)  # Those of no rows are infinite.
+        self._target = Target(self.path.name, self.format, widen, bounds, sample)
         with blaming(self.path):
             if not self.format.writable:
                 raise InputError(f"{self.format.name} is only read; write another format, such as .ply")
             if self.path.is_dir() or not self.path.parent.is_dir():
                 raise InputError("it is a folder" if self.path.is_dir() else "its folder does not exist")
-            self._writer: Writer = self.format.load().writer(cloud, Target(self.format, widen, bounds))
+            self._writer: Writer = self.format.load().writer(cloud, self._target)
         self.precision = self._writer.precision.name
         """How coordinates are stored, in words."""
         self.widens = self._writer.precision.widens
@@ -53,12 +68,26 @@ class Output:
         return self._writer.precision.round(points)
 
     def flag(self, cloud: Cloud, mask: np.ndarray) -> Cloud:
-        """Mark the rows of an (N,) mask as outliers: with class 7 in LAS, and in a field "outlier" elsewhere."""
-        if self.format.module != "las":
-            return cloud.with_fields({"outlier": mask.astype(np.uint8)})
-        classes = np.zeros(len(cloud), np.uint8) if cloud.classes is None else cloud.classes
-        name = (cloud.find("classification") or ["classification"])[0]
-        return cloud.with_fields({name: np.where(mask, LAS_NOISE, classes)})
+        """Mark the rows of an (N,) mask as outliers: as noise in LAS, and in a field "outlier" elsewhere."""
+        return self._writer.flag(cloud, mask)
+
+    def estimate_bytes(self, first: Cloud, count: int, added: Iterable[str] = ()) -> int:
+        """The size of the file, and a tenth more, if it gets `count` moved rows like those of its first chunk.
+
+        `added` names float32 fields that the rows will gain. A sample is written, and so is a file of no rows.
+        """
+        with tempfile.TemporaryDirectory() as folder:
+
+            def size(keep: np.ndarray) -> int:
+                target, path = self._target, Path(folder, self.path.name)
+                cloud = first if self.rays_only else _as_moved(first, keep, names)
+                Output(path, first, target.bounds, target.widen, target.sample).write([cloud])
+                return path.stat().st_size
+
+            names, period = list(added), max(len(first) // _SAMPLE_RUNS, 1)
+            keep = np.arange(len(first)) % period < _RUN_ROWS  # In runs, as LAZ codes a row by the one before it.
+            fixed = size(np.zeros_like(keep))
+            return math.ceil(_MARGIN * (fixed + (size(keep) - fixed) * count / max(int(keep.sum()), 1)))
 
     def write(self, clouds: Iterable[Cloud]) -> Written:
         """Write the chunks in order, holding few at a time. The file appears whole or not at all."""
@@ -74,10 +103,8 @@ class Output:
                 if error.errno is None or error.filename not in (None, str(scratch)):
                     raise
                 raise OSError(error.errno, error.strerror, str(self.path)) from error
-        notes = [*(first.layout or Layout()).notes, *writer.notes]
-        if writer.skipped:
-            notes.append(f"{writer.skipped:,} rows without a position were left out, as {self.format.name} has no NaN")
-        return Written(self.path, sum(counts) - writer.skipped, (*writer.dropped, *self._lost(first)), tuple(notes))
+        notes, dropped = (*(first.layout or Layout()).notes, *writer.notes), (*writer.dropped, *self._lost(first))
+        return Written(self.path, sum(counts) - writer.skipped, dropped, notes, writer.skipped)
 
     def _prepared(self, clouds: Iterable[Cloud], counts: list[int]) -> Iterator[Cloud]:
         """The chunks as the writer takes them, with each one's length added to `counts`."""
@@ -100,12 +127,27 @@ class Output:
         return [*lost, *(cloud.layout or Layout()).extras]
 
 
-def prepare(path: PathLike, cloud: Cloud, bounds: np.ndarray | None = None, widen: bool = False) -> Output:
+def _as_moved(cloud: Cloud, keep: np.ndarray, added: list[str]) -> Cloud:
+    """Some rows, with new coordinates and new fields that take as much room as any."""
+    loose = replace(cloud, grid=None, faces=None, layout=cloud.layout and replace(cloud.layout, indexed=False))
+    rows, rng = replace(loose.without(~keep), faces=cloud.faces), np.random.default_rng(0)
+    fields = {name: rng.standard_normal(len(rows), np.float32) / 100 for name in added}
+    return rows.with_points(rows.points * (1 + 1e-12 * rng.random(rows.points.shape))).with_fields(fields)
+
+
+def prepare(
+    path: PathLike,
+    cloud: Cloud,
+    bounds: np.ndarray | None = None,
+    widen: bool = False,
+    sample: np.ndarray | None = None,
+) -> Output:
     """Plan the output for a cloud, or for the first of several chunks whose (2, 3) `bounds` are given.
 
-    `widen` stores coordinates more finely than the input did: as float64, or with a smaller LAS scale.
+    `widen` stores coordinates more finely than the input did: as float64, or with a smaller LAS scale. `sample` is
+    (M, 3) points from all chunks, by which a conversion to LAS tells far rows; without it, the first chunk decides.
     """
-    return Output(path, cloud, bounds, widen)
+    return Output(path, cloud, bounds, widen, sample)
 
 
 def write(path: PathLike, cloud: Cloud | ArrayLike, widen: bool = False) -> Written:

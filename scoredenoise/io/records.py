@@ -99,8 +99,8 @@ def pack(
 
 def write_counted(
     file: BinaryIO, head: Callable[[int], bytes], clouds: Iterable[Cloud], body: Callable[[Cloud], Iterable]
-) -> None:
-    """Write a header that holds the number of rows, then each chunk's pieces of bytes."""
+) -> int:
+    """Write a header that holds the number of rows, then each chunk's pieces of bytes, and give that number."""
     count, room = 0, None
     for cloud in clouds:
         room = file.write(head(len(cloud))) if room is None else room
@@ -111,6 +111,7 @@ def write_counted(
     file.seek(0)
     file.write(text)
     file.seek(0, 2)
+    return count
 
 
 def _make_room(file: BinaryIO, start: int, shift: int) -> None:

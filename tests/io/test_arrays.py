@@ -124,3 +124,10 @@ def test_a_photograph_is_not_depth(tmp_path):
     Image.new("RGB", (8, 6)).save(tmp_path / "a.png")
     with pytest.raises(InputError, match="16 bits"):
         io.read(tmp_path / "a.png", intrinsics=CAMERA)
+
+
+def test_open3d_intrinsics_for_another_image_size_are_refused(made, depth):
+    text = '{"height": %d, "intrinsic_matrix": [50,0,0,0,40,0,4,3,1], "width": %d}'
+    assert io.read(depth[0], intrinsics=made("k.json", text % (6, 8))).grid == (6, 8)
+    with pytest.raises(InputError, match="are for 9 by 7 pixels, not 8 by 6"):
+        io.read(depth[0], intrinsics=made("k.json", text % (7, 9)))

@@ -84,9 +84,11 @@ def test_flags_normals_and_removal(tmp_path, version, point_format):
     np.testing.assert_array_equal(cloud.withheld, old.withheld == 1)
     np.testing.assert_array_equal(cloud.fields["echo"], old.echo)
     output = io.prepare(tmp_path / "b.laz", cloud)
-    output.write([output.flag(cloud, index % 3 == 0).with_normals(np.full((300, 3), 0.5)).without(index < 30)])
+    raised = cloud.with_points(cloud.points + np.outer((index % 3 == 0) * np.where(index % 2, 90, -90), [0, 0, 1]))
+    noise = np.where((index % 2 == 1) & (point_format >= 6), 18, 7)
+    output.write([output.flag(raised, index % 3 == 0).with_normals(np.full((300, 3), 0.5)).without(index < 30)])
     new = laspy.read(output.path)
-    np.testing.assert_array_equal(new.classification, np.where(index % 3 == 0, 7, old.classification)[30:])
+    np.testing.assert_array_equal(new.classification, np.where(index % 3 == 0, noise, old.classification)[30:])
     for name in ("withheld", "echo", "v", "intensity"):
         np.testing.assert_array_equal(new[name], np.array(old[name])[30:])
     assert (new.NormalZ == 0.5).all() and (io.read(output.path).normals == 0.5).all()

@@ -1,5 +1,8 @@
 """PLY, against plyfile."""
 
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -132,3 +135,33 @@ def test_points_that_edges_refer_to_cannot_be_removed(made):
 def test_damage_is_named(made, text, cause):
     with pytest.raises(InputError, match=cause):
         io.read(made("a.ply", text))
+
+
+def with_camera(path, text, first, sides):
+    vertices = np.array([(i, 1, 2) for i in range(12)], [(axis, "f4") for axis in "xyz"])
+    camera = np.array([(0.5, *sides, 7)], [("focal", "f4"), ("viewportx", "i4"), ("viewporty", "i4"), ("k1", "f4")])
+    elements = [plyfile.PlyElement.describe(vertices, "vertex"), plyfile.PlyElement.describe(camera, "camera")]
+    plyfile.PlyData(elements[:: -1 if first else 1], text, obj_info=["num_cols 12", "num_rows 1"]).write(path)
+    return path
+
+
+@pytest.mark.parametrize("text", [False, True])
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize(("sides", "expected"), [((12, 1), (9, 1)), ((4, 3), (9, 1)), ((640, 480), (640, 480))])
+def test_the_width_that_pcl_reads_follows_the_rows(tmp_path, text, first, sides, expected):
+    source = io.open_source(with_camera(tmp_path / "a.ply", text, first, sides))
+    chunks = list(source.chunks(5))
+    assert io.prepare(tmp_path / "b.ply", chunks[0]).write(chunks).path.read_bytes() == source.path.read_bytes()
+    written = io.prepare(tmp_path / "b.ply", chunks[0]).write(c.without(c.points[:, 0] % 4 == 0) for c in chunks)
+    new = plyfile.PlyData.read(written.path)
+    assert new["camera"].data.tolist() == [(0.5, *expected, 7)] and new.obj_info == ["num_cols 9", "num_rows 1"]
+
+
+@pytest.mark.skipif(not shutil.which("pcl_pcd2ply"), reason="PCL's tools are not installed")
+@pytest.mark.parametrize("binary", "01")
+def test_pcl_reads_its_own_file_after_rows_are_removed(made, binary):
+    pcd = io.write(made("a.pcd", ""), io.read(made("a.xyz", "".join(f"{i}.5 1 2\n" for i in range(12))))).path
+    subprocess.run(["pcl_pcd2ply", "-format", binary, pcd, pcd.with_suffix(".ply")], check=True, capture_output=True)
+    written = io.write(made("b.ply", ""), io.read(pcd.with_suffix(".ply")).without(np.arange(12) < 3))
+    subprocess.run(["pcl_ply2pcd", written.path, pcd], check=True, capture_output=True)
+    assert io.read(pcd).points[:, 0].tolist() == [i + 0.5 for i in range(3, 12)]

@@ -1,5 +1,8 @@
 """PTX and E57, against poses worked out by hand."""
 
+import os
+import sys
+
 import numpy as np
 import pytest
 
@@ -46,3 +49,35 @@ def test_e57_scans_are_posed_and_invalid_rows_left_out(tmp_path):
         (tmp_path / "b.e57").write_bytes(damaged)
         with pytest.raises(InputError, match=cause):
             io.read(tmp_path / "b.e57")
+
+
+def one_scan(path):
+    pye57 = pytest.importorskip("pye57")
+    with pye57.E57(str(path), "w") as file:
+        file.write_scan_raw({f"cartesian{axis}": np.arange(3.0) for axis in "XYZ"}, name="Stra-e")
+    return path
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_an_e57_whose_file_name_is_latin_1_is_read(tmp_path):
+    path = one_scan(tmp_path / "a.e57").rename(tmp_path / os.fsdecode(b"Stra\xdfe.e57"))
+    assert len(io.read(path)) == 3
+    path.write_bytes(path.read_bytes().replace(b"Stra-e", b"Stra+e"))
+    with pytest.raises(InputError, match="damaged E57 data: checksum"):
+        io.read(path)
+
+
+def test_an_e57_whose_scan_name_is_latin_1_gives_one_line(tmp_path):
+    def checksum(page):  # CRC-32C
+        crc = 0xFFFFFFFF
+        for byte in page:
+            crc ^= byte
+            for _ in range(8):
+                crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+        return (crc ^ 0xFFFFFFFF).to_bytes(4, "big")
+
+    data = one_scan(tmp_path / "a.e57").read_bytes().replace(b"Stra-e", b"Stra\xdfe")
+    pages = [data[start : start + 1020] for start in range(0, len(data), 1024)]
+    (tmp_path / "a.e57").write_bytes(b"".join(page + checksum(page) for page in pages))
+    with pytest.raises(InputError, match="XML not well formed"):
+        io.read(tmp_path / "a.e57")

@@ -50,9 +50,7 @@ def check_points(file: BinaryIO, record: bytes, start: int, end: int, promised: 
     """Refuse compressed points between two offsets that are more or fewer than promised."""
     vlr = _parsed(record)
     if vlr.item_size() != record_size:
-        raise InputError(
-            f"the LAS header is damaged: points of {record_size} bytes were compressed as {vlr.item_size()}"
-        )
+        raise InputError(f"the LAS header is damaged: its points take {vlr.item_size()} bytes, not {record_size}")
     chunks = [(promised, end - start)] if _kind(record) == _UNCHUNKED else _chunk_table(file, vlr, start)
     if chunks is None:
         if promised or end - start > record_size:

@@ -1,5 +1,6 @@
 """LAS coordinates: 32-bit integers, with a scale and an offset for each axis."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,11 @@ from ...errors import InputError
 _LIMIT = 2**31 - 1
 _FINER = 3
 """Decimals that widening adds, if the range allows."""
+_NO_DATA = 1e30
+"""GIS programs mark a missing height with the most negative float, and no coordinate comes near this."""
+_FAR = 1000
+"""Spreads from the middle of a cloud, beyond which a row does not get to make the scale coarse."""
+_SAMPLE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +22,20 @@ class Scaling:
     scales: np.ndarray
     offsets: np.ndarray
     widens: bool = False
+    omits: bool = False
+    """Whether a point outside the range is left out of the file. Otherwise a move stops at the end of the range."""
 
     @property
     def name(self) -> str:
         return f"a LAS scale of {np.abs(self.scales).max():g}"
 
     def round(self, points: np.ndarray) -> np.ndarray:
-        return np.rint((points - self.offsets) / self.scales).clip(-_LIMIT - 1, _LIMIT) * self.scales + self.offsets
+        rounded = np.rint((points - self.offsets) / self.scales).clip(-_LIMIT - 1, _LIMIT) * self.scales + self.offsets
+        return np.where(self.holds(points)[:, None], rounded, points) if self.omits else rounded
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """(N,) which of (N, 3) points are within the range."""
+        return np.asarray((np.abs(points - self.offsets) <= _LIMIT * np.abs(self.scales)).all(axis=1))
 
     def to_points(self, records: np.ndarray) -> np.ndarray:
         """(N, 3) float64."""
@@ -52,13 +65,59 @@ class Scaling:
         return Scaling(self.scales / 10.0 ** room.clip(0, _FINER), offsets)
 
 
-def fitted(bounds: np.ndarray, decimals: int | None) -> Scaling:
-    """A power of ten that holds this many decimals, or as many as (2, 3) bounds leave room for."""
-    possible = int(np.floor(-np.log10(_finest(bounds))))
-    scale = 10.0 ** -min(possible, possible if decimals is None else decimals)
+def has_position(points: np.ndarray) -> np.ndarray:
+    """(N,) which of (N, 3) rows are neither NaN, infinite nor marked as having no data."""
+    x, y, z = (np.abs(points) < _NO_DATA).T
+    return np.asarray(x & y & z)
+
+
+def bounds_of(points: np.ndarray) -> np.ndarray:
+    """(2, 3) minimum and maximum of the rows that have a position."""
+    placed = has_position(points)
+    points = points if placed.all() else points[placed]
+    return np.array([(axis.min(), axis.max()) for axis in points.T]).T if len(points) else np.zeros((2, 3))
+
+
+def fitted(points: np.ndarray, bounds: np.ndarray | None, stored: int | None, finest: bool) -> Scaling:
+    """A power of ten for (N, 3) points, or for the cloud within (2, 3) `bounds` that they are a sample of.
+
+    It holds the `stored` decimals and any move, or as many decimals as there is room for if `finest`. A few far rows
+    that would need a harmfully coarse one are left outside its range.
+    """
+    span, bulk = bounds_of(points) if bounds is None else bounds, _bulk(points)
+    wanted = math.inf
+    if bulk:
+        centre, spread = bulk
+        wanted = max(4, math.ceil(5 - math.log10(spread)), 0 if stored is None else max(stored, min(stored + 2, 6)))
+        harmless = spread * 1e-5 if stored is None else min(spread * 1e-4, 10.0**-stored)
+        if 10.0 ** -_decimals(span) > harmless:
+            low, high = centre - _FAR * spread, centre + _FAR * spread
+            near = ((points >= low) & (points <= high)).all(axis=1)
+            span = bounds_of(points[near]) if bounds is None else span.clip(low, high)
+    if not has_position(span).all():
+        raise InputError("its first rows have no position, so no LAS scale can be chosen; write .ply")
+    possible = _decimals(span)
+    decimals = possible if finest else min(possible, wanted)
+    scale = 10.0**-decimals
     step = scale * 1e6
-    widens = decimals is not None and decimals < possible
-    return Scaling(np.full(3, scale), np.rint(bounds.mean(axis=0) / step) * step, widens)
+    return Scaling(np.full(3, scale), np.rint(span.mean(axis=0) / step) * step, decimals < possible, omits=True)
+
+
+def _bulk(points: np.ndarray) -> tuple[np.ndarray, float] | None:
+    """The middle of the cloud, and its spread: the distance from there that holds nine in ten rows, strays aside."""
+    sample = points[:: len(points) // _SAMPLE + 1]
+    sample = np.unique(sample[has_position(sample)], axis=0)
+    if len(sample) < 2:
+        return None
+    centre = np.median(sample, axis=0)
+    distances = np.abs(sample - centre).max(axis=1)
+    spread = float(np.quantile(distances[distances <= 100 * _FAR * np.median(distances)], 0.9))
+    return (centre, spread) if spread else None
+
+
+def _decimals(bounds: np.ndarray) -> int:
+    """The most that (2, 3) bounds leave room for."""
+    return math.floor(-math.log10(_finest(bounds)))
 
 
 def _finest(bounds: np.ndarray) -> float:

@@ -25,18 +25,20 @@ from ..attributes import (
     select,
 )
 from ..base import Target, Writer, reusable
-from ..precision import Decimals, for_text
 from ..records import changed_fields, field_type, recast
 from .envelope import Envelope, read_envelope
 from .extra_bytes import Descriptor, describe, taken_names, with_descriptors
 from .file import write_file
+from .meanings import intensity, intensity_range, noise_classes
 from .reading import AXES, COPC, LasLayout
-from .scaling import Scaling, fitted
+from .scaling import Scaling, bounds_of, fitted, has_position
 
 _NORMALS = dict(zip(NORMALS, ("NormalX", "NormalY", "NormalZ"), strict=True))
 
 
 def writer(cloud: Cloud, target: Target) -> Writer:
+    if target.name.lower().endswith(".copc.laz"):
+        raise InputError("the name promises COPC, whose index is not written; leave out '.copc' to write plain LAZ")
     layout = reusable(cloud, LasLayout)
     return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
 
@@ -51,11 +53,18 @@ class LasWriter(Writer):
     def __init__(self, target: Target) -> None:
         super().__init__()
         self.descriptors: list[Descriptor] = []
+        self.far = self.stored = 0
+        """Rows that were outside the range of the scale, and rows that were inside it."""
         self.compress = target.format.name == "LAZ"
 
     def split(self, cloud: Cloud) -> tuple[Fields, Fields]:
         """The fields to set in the point format, and those to add to it."""
         raise NotImplementedError
+
+    def flag(self, cloud: Cloud, mask: np.ndarray) -> Cloud:
+        classes = np.zeros(len(cloud), np.uint8) if cloud.classes is None else cloud.classes.copy()
+        classes[mask] = noise_classes(cloud.points, mask, self.point_format.id)
+        return cloud.with_fields({(cloud.find("classification") or ["classification"])[0]: classes})
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         self.dropped += not_numeric(first.fields)
@@ -68,6 +77,12 @@ class LasWriter(Writer):
             write_file(path, envelope, self.precision, dtype.itemsize, self.compress, chunks)
         except lazrs.LazrsError as error:
             raise InputError(f"the compressed points could not be written; is the disk full? ({error})") from error
+        if self.far > self.stored:
+            raise InputError(f"{self.far:,} rows are too far from the others for {self.precision.name}; write .ply")
+        if missing := self.skipped - self.far:
+            self.note(f"{missing:,} rows without a position were left out, as LAS has no way to mark them")
+        if self.far:
+            self.note(f"{self.far:,} rows were left out, as they lie too far from the others for {self.precision.name}")
 
     def _extra(self, fields: Fields) -> Fields:
         """The fields under names of at most 32 bytes that the point format does not use, in any case."""
@@ -80,11 +95,13 @@ class LasWriter(Writer):
         return dict(zip(unique_names(taken + short)[len(taken) :], fields.values(), strict=True))
 
     def _records(self, cloud: Cloud, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-        if not np.isfinite(cloud.points).all():
-            missing = ~np.isfinite(cloud.points).all(axis=1)
-            self.skipped += int(missing.sum())
+        placed = has_position(cloud.points)
+        kept = self.precision.holds(cloud.points) if self.precision.omits else placed
+        self.far, self.stored = self.far + int((placed & ~kept).sum()), self.stored + int(kept.sum())
+        if not kept.all():
+            self.skipped += int((~kept).sum())
             cloud = replace(cloud, grid=None, faces=None, layout=cloud.layout and replace(cloud.layout, indexed=False))
-            cloud = cloud.without(missing)
+            cloud = cloud.without(~kept)
         records = recast(np.asarray(cloud.stored), dtype) if self.keeps_layout else np.zeros(len(cloud), dtype)
         standard, added = self.split(cloud)
         dimensions = laspy.ScaleAwarePointRecord(records, self.point_format, np.ones(3), np.zeros(3))
@@ -105,7 +122,7 @@ class Rewriter(LasWriter):
         super().__init__(target)
         self.layout, self.point_format, stored = layout, layout.point_format, layout.scaling
         self.descriptors = layout.descriptors
-        wider = stored.widened(_bounds(cloud, target))
+        wider = stored.widened(bounds_of(cloud.points) if target.bounds is None else target.bounds)
         self.precision = wider if target.widen else replace(stored, widens=bool((wider.scales != stored.scales).any()))
         vlrs, evlrs = (
             tuple(record for record in records if record.key[0] not in COPC)
@@ -127,8 +144,8 @@ class Converter(LasWriter):
     def __init__(self, cloud: Cloud, target: Target) -> None:
         super().__init__(target)
         self.whole = target.bounds is None
-        text = for_text(cloud.points, cloud.layout.decimals if cloud.layout and not target.widen else None)
-        self.precision = fitted(_bounds(cloud, target), text.counts[0] if isinstance(text, Decimals) else None)
+        points, layout = cloud.points if target.sample is None else target.sample, cloud.layout
+        self.precision = fitted(points, target.bounds, layout and layout.decimals, target.widen or layout is None)
         self.note(f"coordinates are stored with {self.precision.name}")
         colours = select(portable(cloud), COLOURS)
         self.full = full_colour(colours) if colours else None
@@ -139,6 +156,7 @@ class Converter(LasWriter):
         header.write_to(buffer := io.BytesIO())
         self.envelope, self.point_format = read_envelope(buffer), header.point_format
         self.standard: dict[str, str] | None = None
+        self.intensities = {name: intensity_range(values) for name, values in _intensities(portable(cloud)).items()}
 
     def split(self, cloud: Cloud) -> tuple[Fields, Fields]:
         fields = numeric(portable(cloud))
@@ -149,6 +167,10 @@ class Converter(LasWriter):
                 name.lower(): name for name, values in reversed(fields.items()) if self._fits(name, values)
             }
         standard = dict.fromkeys(("return_number", "number_of_returns"), np.ones(len(cloud), np.uint8))
+        for name in self.intensities.keys() & fields.keys() if "intensity" not in self.standard else ():
+            standard["intensity"] = intensity(cloud, fields[name], self.intensities[name])
+        for scans in select(fields, ["scan"]).values():  # Source 0 stands for no source.
+            standard["point_source_id"] = np.nan_to_num(scans + 1.0).clip(0, 65535).astype(np.uint16)
         return standard | {dimension: fields.pop(name) for dimension, name in self.standard.items()}, fields
 
     def _fits(self, name: str, values: np.ndarray) -> bool:
@@ -157,6 +179,11 @@ class Converter(LasWriter):
         dimension = self.point_format.dimension_by_name(name.lower())
         by_type = values.dtype == np.uint8 or (dimension.dtype and np.can_cast(values.dtype, dimension.dtype))
         return bool(self.whole or by_type or name.lower() == "classification") and _in_range(values, dimension)
+
+
+def _intensities(fields: Fields) -> Fields:
+    """The one field of intensities, if there is one. CloudCompare puts a prefix on its name."""
+    return select(fields, ["intensity"]) or select(fields, ["scalar_intensity"])
 
 
 def _in_range(values: np.ndarray, dimension: laspy.DimensionInfo) -> bool:
@@ -173,11 +200,3 @@ def _set(dimensions: laspy.ScaleAwarePointRecord, name: str, values: np.ndarray)
         dimensions[name] = values.astype(np.uint8) if dimension.kind == laspy.DimensionKind.BitField else values
     except OverflowError as error:
         raise InputError(f"the values of {name!r} do not fit that LAS dimension: {error}") from None
-
-
-def _bounds(cloud: Cloud, target: Target) -> np.ndarray:
-    """(2, 3) minimum and maximum of the finite coordinates."""
-    if target.bounds is not None and np.isfinite(target.bounds).all():
-        return np.asarray(target.bounds)
-    axes = [axis if np.isfinite(axis).all() else axis[np.isfinite(axis)] for axis in cloud.points.T]
-    return np.array([(axis.min(), axis.max()) if len(axis) else (0, 0) for axis in axes], float).T

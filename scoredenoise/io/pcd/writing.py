@@ -8,9 +8,11 @@ import numpy as np
 from ...cloud import NORMALS, Cloud
 from ..attributes import COLOURS, Fields, added_fields, as_words, flattened, not_numeric, numeric, portable
 from ..base import Target, Writer, only, reusable
+from ..colour import EightBitColour
 from ..declared import declared_precision, widened
 from ..precision import SINGLE, Typed, for_conversion, single_holds_decimals
 from ..records import AXES, as_bytes, changed_fields, field_type, pack, write_counted
+from ..scans import ScansLayout
 from .compression import compress
 from .header import declare
 from .reading import PcdLayout
@@ -73,11 +75,17 @@ class Converter(Writer):
             self.precision = Typed((SINGLE,) * 3)
         if not self.precision.widens:
             self.note("coordinates are float64, so as not to round them; PCL and Open3D's legacy reader need float32")
-        self.holds = ("grid", "viewpoint") if np.ndim(cloud.viewpoint) == 1 else ("grid",)  # type: ignore[arg-type]
+        # PCL applies VIEWPOINT to the points, and those of posed scans have had their pose applied.
+        posable = np.ndim(cloud.viewpoint) == 1 and not isinstance(cloud.layout, ScansLayout)  # type: ignore[arg-type]
+        self.holds = ("grid", "viewpoint") if posable else ("grid",)
+        self.colour, self.whole = EightBitColour(self), target.bounds is None
+
+    def _fields(self, cloud: Cloud) -> Fields:
+        return _storable(self.colour.among(portable(cloud), self.whole))
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         self.dropped += not_numeric(first.fields)
-        columns = {axis: np.empty(0, self.precision.dtypes[0]) for axis in AXES} | _storable(portable(first))
+        columns = {axis: np.empty(0, self.precision.dtypes[0]) for axis in AXES} | self._fields(first)
         dtype = np.dtype([field_type(name, values) for name, values in columns.items()])
         declared = b"".join(b" ".join([key.encode(), *words]) + b"\n" for key, words in declare(columns).items())
         height = first.grid[0] if first.grid and len(first) else 1
@@ -88,7 +96,7 @@ class Converter(Writer):
             return b"# .PCD v0.7\nVERSION 0.7\n%s%sPOINTS %d\nDATA binary\n" % (declared, sizes, count)
 
         def body(cloud: Cloud) -> list[np.ndarray]:
-            return [as_bytes(pack(cloud, dtype, AXES, _storable(portable(cloud)), keep=False))]
+            return [as_bytes(pack(cloud, dtype, AXES, self._fields(cloud), keep=False))]
 
         with path.open("w+b") as file:
             write_counted(file, head, clouds, body)

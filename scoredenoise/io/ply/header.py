@@ -68,6 +68,8 @@ class Header:
         lines, vertex = list(self.lines), self.vertex
         if count != vertex.count:
             lines[vertex.line] = re.sub(rb"\d+", b"%d" % count, lines[vertex.line])
+            width = rb"^(obj_info\s+num_cols\s+)%d\b" % vertex.count  # Where PCL has it if there is no camera.
+            lines = [re.sub(width, rb"\g<1>%d" % count, line) for line in lines]
         for name in widened:
             line = vertex.scalars[name].line
             lines[line] = re.sub(rb"(\S+\s+)\S+", rb"\1double", lines[line], count=1)

@@ -16,6 +16,7 @@ from ..faces import triangulate, unstrip
 from ..options import ReadOptions
 from ..records import axis_names, points_of
 from ..table import Cells, Syntax, Table, list_lengths, parse, read_axes, split
+from .camera import Viewport, ascii_viewport, binary_viewport, is_camera
 from .header import Element, Header, Property, read_header
 from .lists import locate, padded
 
@@ -32,6 +33,9 @@ class PlyLayout(Layout):
     before: bytes = b""
     """Binary: the elements in front of the vertices."""
     after: bytes = b""
+    after_start: int = 0
+    """Binary: where `after` is in the file."""
+    viewport: Viewport
 
 
 def reader(path: Path, options: ReadOptions) -> Reader:
@@ -81,10 +85,12 @@ def _faces(element: Element, vertices: int, items: Callable[[Property], tuple]) 
 def _survey_binary(path: Path, header: Header) -> tuple[PlyLayout, np.ndarray | None, Callable]:
     """Check every element against the file's size, and read all but the vertices."""
     data = np.memmap(path, np.uint8, "r").view(np.ndarray)
-    located, position, faces = {}, header.size, None
+    located, position, faces, viewport = {}, header.size, None, Viewport()
     for element in header.elements:
         located[element.line] = rows = locate(element, data, position)
         position = rows.end
+        if is_camera(element):
+            viewport = binary_viewport(element, data[rows.start : rows.end], rows.start, header.vertex.count)
         if faces is None:
             faces = _faces(element, header.vertex.count, partial(rows.items, data))
     rows, spare = located[header.vertex.line], len(data) - position
@@ -93,6 +99,8 @@ def _survey_binary(path: Path, header: Header) -> tuple[PlyLayout, np.ndarray | 
         header,
         before=data[header.size : rows.start].tobytes(),
         after=data[rows.end :].tobytes(),
+        after_start=rows.end,
+        viewport=viewport,
         notes=(f"{spare:,} bytes after the last element that the header declares were not read",) * (spare > 2),
     )
     layout = replace(layout, single=all(header.vertex.scalars[axis].dtype.str[1:] == "f4" for axis in layout.axes))
@@ -112,16 +120,18 @@ def _survey_binary(path: Path, header: Header) -> tuple[PlyLayout, np.ndarray | 
 
 def _read_ascii(header: Header, text: bytes) -> Cloud:
     cells = split(text, Syntax(), len(header.lines) + 1)
-    lines, faces, vertex = np.flatnonzero(cells.widths), None, header.vertex
+    lines, faces, vertex, viewport = np.flatnonzero(cells.widths), None, header.vertex, Viewport()
     for element in filter(lambda element: element.properties, header.elements):
         rows, lines = lines[: element.count], lines[element.count :]
         check_count(element.count, len(rows), element.rows)
         columns = _ascii_columns(element, cells, rows)
         if element is vertex:
             vertex_rows, vertex_columns = rows, columns
+        elif is_camera(element):
+            viewport = ascii_viewport(cells, columns, vertex.count)
         elif faces is None:
             faces = _faces(element, vertex.count, partial(_ascii_items, cells, columns))
-    layout = _layout(header)
+    layout = _layout(header, viewport=viewport)
     if len(lines):
         raise InputError(f"wrong count: {len(lines):,} lines follow the rows that the header promises")
     axes = np.column_stack([vertex_columns[axis] for axis in layout.axes])

@@ -8,9 +8,11 @@ import numpy as np
 from ...cloud import Cloud
 from ..attributes import Fields, added_fields, as_words, flattened, not_numeric, numeric, portable
 from ..base import Target, Writer, only, reusable
+from ..colour import EightBitColour
 from ..declared import declared_precision, widened
 from ..precision import Typed, for_conversion
 from ..records import AXES, as_bytes, changed_fields, field_type, holds, pack, write_counted
+from .camera import Viewport
 from .header import declare
 from .lists import unpadded
 from .reading import PlyLayout
@@ -52,16 +54,22 @@ class Rewriter(PlyWriter):
         layout, added = self.layout, self.storable(added_fields(first))
         self.dropped += not_numeric(added_fields(first))
 
+        def viewport(count: int) -> Viewport:
+            return Viewport() if count == layout.header.vertex.count else layout.viewport
+
         def head(count: int) -> bytes:
-            return layout.header.edited(count, self.widened, added) + layout.before
+            return layout.header.edited(count, self.widened, added) + (
+                layout.before and viewport(count).patched(layout.before, layout.header.size, count)
+            )
 
         with path.open("w+b") as file:
             if layout.table:
                 file.write(head(len(first)))
-                file.writelines(layout.table.rewrite(only(clouds), self.precision, list(added.values())))
+                sides = viewport(len(first)).sides(len(first))
+                file.writelines(layout.table.rewrite(only(clouds), self.precision, list(added.values()), sides))
             else:
-                write_counted(file, head, clouds, self._binary)
-                file.write(layout.after)
+                count = write_counted(file, head, clouds, self._binary)
+                file.write(viewport(count).patched(layout.after, layout.after_start, count))
 
     def _binary(self, cloud: Cloud) -> list[np.ndarray]:
         header, added = self.layout.header, self.storable(added_fields(cloud))
@@ -80,10 +88,14 @@ class Converter(PlyWriter):
     def __init__(self, cloud: Cloud, target: Target) -> None:
         super().__init__(target)
         self.precision = for_conversion(cloud, target.widen)
+        self.colour = EightBitColour(self)
+
+    def _fields(self, cloud: Cloud) -> Fields:
+        return self.storable(self.colour.among(portable(cloud), self.whole))
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         self.dropped += not_numeric(first.fields)
-        columns = {axis: np.empty(0, self.precision.dtypes[0]) for axis in AXES} | self.storable(portable(first))
+        columns = {axis: np.empty(0, self.precision.dtypes[0]) for axis in AXES} | self._fields(first)
         dtype = np.dtype([field_type(name, values) for name, values in columns.items()])
         rest = declare(columns)
         if first.faces is not None:
@@ -93,7 +105,7 @@ class Converter(PlyWriter):
             return b"ply\nformat binary_little_endian 1.0\nelement vertex %d\n%send_header\n" % (count, rest)
 
         def body(cloud: Cloud) -> list[np.ndarray]:
-            return [as_bytes(pack(cloud, dtype, AXES, self.storable(portable(cloud)), keep=False))]
+            return [as_bytes(pack(cloud, dtype, AXES, self._fields(cloud), keep=False))]
 
         with path.open("w+b") as file:
             write_counted(file, head, clouds, body)

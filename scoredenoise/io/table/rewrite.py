@@ -35,8 +35,17 @@ class Table:
     def fields(self) -> dict[str, np.ndarray]:
         return {name: read_column(self.cells, cells, self.dtypes.get(name)) for name, cells in self.columns.items()}
 
-    def rewrite(self, cloud: Cloud, precision: Precision, added: Sequence[np.ndarray] = ()) -> Iterator[bytes]:
-        """The text with the cloud's values, without the rows that it lacks, and with (N,) columns `added`."""
+    def rewrite(
+        self,
+        cloud: Cloud,
+        precision: Precision,
+        added: Sequence[np.ndarray] = (),
+        others: Mapping[int, int] | None = None,
+    ) -> Iterator[bytes]:
+        """The text with the cloud's values, without the rows that it lacks, and with (N,) columns `added`.
+
+        `others` are new values for cells outside the rows.
+        """
         kept, syntax = np.asarray(cloud.stored), self.cells.syntax
         if (np.diff(kept) <= 0).any():
             raise InputError("the rows of a text file cannot be reordered; make a new Cloud of the points and fields")
@@ -51,6 +60,8 @@ class Table:
                     raise InputError(f"the values of {name!r} do not fit its type in the file, {dtype.name}")
                 values = values.astype(dtype, copy=False)
             edits.append(self._change(cells[kept].ravel(), values.ravel(), dtype, partial(spell, syntax=syntax)))
+        for cell, value in (others or {}).items():
+            edits.append(self._change(np.array([cell]), np.array([value]), None, partial(spell, syntax=syntax)))
         if added:
             edits.append(self._addition(kept, added))
         return splice(self.cells, edits)

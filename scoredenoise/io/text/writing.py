@@ -10,7 +10,8 @@ from ...atomic import atomic_path
 from ...cloud import Cloud
 from ..attributes import COLOURS, Fields, added_fields, as_words, flattened, portable, select
 from ..base import Target, Writer, reusable
-from ..lines import EightBitColour, LineWriter
+from ..colour import EightBitColour
+from ..lines import LineWriter
 from ..precision import INTEGERS, Typed, for_text
 from ..records import AXES, write_counted
 from ..table import Syntax, render, split
@@ -124,7 +125,7 @@ class PtsConverter(LineWriter):
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
         fields = portable(first)
-        intensity, colour = select(fields, ["intensity"]), EightBitColour(self, fields)
+        intensity, colour = select(fields, ["intensity"]), EightBitColour(self)
         self.dropped += [name for name in fields if name not in intensity | select(fields, COLOURS)]
 
         def body(cloud: Cloud) -> Iterator[bytes]:
