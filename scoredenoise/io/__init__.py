@@ -1,5 +1,6 @@
 """Reading and writing point cloud files, whole or in chunks, with nothing lost."""
 
+from .arrays import is_image
 from .formats import FORMATS, Format, format_of, is_cloud_file, output_path
 from .options import ReadOptions
 from .output import Output, Written, prepare, write
@@ -14,6 +15,7 @@ __all__ = [
     "Written",
     "format_of",
     "is_cloud_file",
+    "is_image",
     "open_source",
     "output_path",
     "prepare",

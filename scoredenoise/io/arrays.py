@@ -7,6 +7,10 @@ from ..errors import InputError
 
 _TRANSPOSED = 100
 """Three rows of this many columns are taken for a cloud that lies on its side."""
+_IMAGE_COLUMNS = 12
+_BLANK_IMAGE_COLUMNS = 100
+_NEARLY_EQUAL = 0.05
+_JUDGED_ROWS = 1000
 
 
 def from_array(array: np.ndarray, names: tuple[str, ...] = ()) -> Cloud:
@@ -17,9 +21,31 @@ def from_array(array: np.ndarray, names: tuple[str, ...] = ()) -> Cloud:
     if array.ndim not in (2, 3) or array.shape[-1] < 3 or on_its_side:
         raise InputError(f"the array has shape {array.shape}, and a cloud has (N, 3), (N, 3 + k) or (H, W, 3)")
     rows = array.reshape(-1, array.shape[-1])
+    if is_image(rows):
+        raise InputError(
+            f"an array of shape {array.shape} whose neighbouring columns are nearly equal is a depth image or raster, "
+            "not points; Denoiser.depth takes a depth array, and a 16-bit PNG is read with --intrinsics"
+        )
     names += tuple(column_name(index) for index in range(3 + len(names), rows.shape[1]))
     grid = (array.shape[0], array.shape[1]) if array.ndim == 3 else None
     return Cloud(rows[:, :3], dict(zip(names, rows[:, 3:].T, strict=False)), grid)
+
+
+def is_image(table: np.ndarray) -> bool:
+    """Whether an (N, W) table of numbers holds rows of pixels, and not points with their attributes.
+
+    It does if it has many columns, and x, y and z would be nearly equal to one another and to the column after them,
+    as neighbours are all over the table. Cells that are 0 or not finite are holes, and have no say.
+    """
+    if table.shape[1] < _IMAGE_COLUMNS or not len(table):
+        return False
+    cells = table[:: len(table) // _JUDGED_ROWS + 1].astype(np.float64)
+    cells[~np.isfinite(cells) | (cells == 0)] = np.nan
+    left, right = cells[:, :-1] / 2, cells[:, 1:] / 2
+    steps = np.abs(right - left) / (np.abs(right) + np.abs(left))
+    if np.isnan(steps).all():
+        return table.shape[1] >= _BLANK_IMAGE_COLUMNS
+    return all((part > _NEARLY_EQUAL).sum() <= (part <= _NEARLY_EQUAL).sum() for part in (*steps.T[:3], steps))
 
 
 def column_name(index: int) -> str:

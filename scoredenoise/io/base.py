@@ -16,6 +16,7 @@ from .precision import Precision
 
 MAX_WHOLE_BYTES = 4 * 2**30
 """The largest file that is read when its format or encoding cannot be read in chunks."""
+MAX_COLUMNS = 4096
 
 L = TypeVar("L", bound=Layout)
 
@@ -106,6 +107,12 @@ def check_whole(size: int, what: str = "this file") -> None:
             f"{what} takes {size / 2**30:.1f} GiB, and the limit for one that cannot be read in chunks is "
             f"{MAX_WHOLE_BYTES / 2**30:g} GiB; LAS, LAZ, binary PLY and delimited text have no limit"
         )
+
+
+def check_columns(count: int) -> None:
+    """Refuse rows that are too long to be points. Each column is a field, with a cost of its own."""
+    if count > MAX_COLUMNS:
+        raise InputError(f"a row has more than {MAX_COLUMNS:,} values, which is the limit for a point; is it a raster?")
 
 
 def read_whole(path: Path) -> bytes:

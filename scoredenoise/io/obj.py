@@ -12,7 +12,7 @@ from ..cloud import NORMALS, Cloud, Layout
 from ..errors import InputError
 from .arrays import column_name, ranges
 from .attributes import COLOURS, added_fields, full_colour, portable, select
-from .base import Reader, Target, Writer, only, read_whole, reusable
+from .base import Reader, Target, Writer, check_columns, only, read_whole, reusable
 from .faces import triangulate
 from .lines import LineRewriter, LineWriter
 from .options import ReadOptions
@@ -50,6 +50,7 @@ def _read(text: bytes) -> Cloud:
         raise InputError("not an OBJ file, or an empty one: no line starts with 'v'")
     unfinished = rows[-1] == len(cells.first) - 1 and len(rows) > 1
     width = max(4, int(cells.widths[rows[:-1] if unfinished else rows].min()))
+    check_columns(width)
     cells.check_widths(rows, width, at_least=True)
     cells.check_widths(lines[b"f"], 4, at_least=True)
     first = cells.first[rows]

@@ -12,7 +12,7 @@ from ..cloud import NORMALS, Cloud, Layout
 from ..errors import InputError
 from .arrays import column_name, ranges
 from .attributes import COLOURS, added_fields, portable, select
-from .base import Reader, Target, Writer, check_count, only, read_whole, reusable
+from .base import Reader, Target, Writer, check_columns, check_count, only, read_whole, reusable
 from .colour import EightBitColour
 from .faces import triangulate
 from .lines import LineRewriter, LineWriter
@@ -23,7 +23,9 @@ from .table import Cells, Syntax, Table, list_lengths, parse, read_axes, render,
 _SYNTAX = Syntax(comments=True)
 _GAP = rb"(?:\s|#[^\r\n]*[\r\n])*"
 # ModelNet's files have no line end between the keyword and the counts.
-_HEADER = re.compile(rb"(?:%s)?%s((?:ST)?C?N?)OFF%s(\d+)[ \t]+(\d+)[^\r\n]*(?:\r*\n|\r)" % (BOM_UTF8, _GAP, _GAP))
+_HEADER = re.compile(
+    rb"(?:%s)?%s((?:ST)?C?N?)OFF%s(\d{1,20})[ \t]+(\d{1,20})(?!\d)[^\r\n]*(?:\r*\n|\r)" % (BOM_UTF8, _GAP, _GAP)
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +48,7 @@ def _read(text: bytes) -> Cloud:
     check_count(count, len(rows))
     check_count(int(header[3]), len(face_rows), "faces")
     width = max(3, int(cells.widths[rows[:1]].sum()))
+    check_columns(width)
     cells.check_widths(rows, width)
     first, names = cells.first[rows], _names(header[1], width)
     table = Table(cells, rows, first[:, None] + np.arange(3), {name: first + i for i, name in enumerate(names, 3)})

@@ -8,7 +8,7 @@ from ..cloud import NORMALS, Cloud
 from ..errors import InputError
 from .arrays import column_name
 from .attributes import COLOURS
-from .base import Reader, check_count, read_whole
+from .base import Reader, check_columns, check_count, read_whole
 from .options import ReadOptions
 from .records import holds
 from .scans import merge
@@ -40,13 +40,14 @@ def _read(text: bytes) -> Cloud:
 def _scan(cells: Cells, lines: np.ndarray, pose: np.ndarray, grid: tuple[int, int]) -> Cloud:
     """One scan in world coordinates. The pose multiplies row vectors, and 0 0 0 is no return."""
     width = max(3, int(cells.widths[lines].max(initial=0)))
+    check_columns(width)
     cells.check_widths(lines, 3, at_least=True)
     local = parse(cells, cells.first[lines, None] + np.arange(3)).values
     returned = np.count_nonzero(local, axis=1) > 0
     cells.check_widths(lines[returned], width)  # Some scanners write no colour where there is no return.
-    fields = {}
+    fields, names = {}, (*_NAMES, *map(column_name, range(10, width)))
     for index in range(3, width):
-        values, name = np.zeros(len(lines)), (*_NAMES, *map(column_name, range(10, width)))[index - 3]
+        values, name = np.zeros(len(lines)), names[index - 3]
         values[returned] = parse(cells, cells.first[lines[returned]] + index).values
         fields[name] = values.astype(np.uint8 if name in COLOURS and holds(values, np.dtype(np.uint8)) else np.float32)
     cloud = Cloud(np.where(returned[:, None], local @ pose[:3, :3] + pose[3, :3], np.nan), fields, grid, pose[3, :3])

@@ -1,7 +1,7 @@
 """Reading a file, whole or in chunks."""
 
 import re
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -68,6 +68,8 @@ def _check_signature(path: Path, named: Format) -> None:
         head = file.read(4096).removeprefix(BOM_UTF8)
     if not head:
         raise InputError("the file is empty")
+    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and named.module not in ("text", "lidar_bin"):
+        raise InputError(f"it is UTF-16 text, which {named.name} cannot be; save it as UTF-8")
     found = [entry for entry in FORMATS if entry.signature and re.match(entry.signature, head)]
     if found and named not in found:
         raise InputError(f"it holds {found[0].name} and not {named.name}; rename it to end in {found[0].suffixes[0]}")

@@ -3,6 +3,7 @@
 import struct
 import subprocess
 import sys
+import time
 import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
@@ -242,3 +243,34 @@ def test_ply_and_text_import_no_heavy_library(made):
         [sys.executable, "-c", code, made("a.ply", PLY), made("a.xyz", "")], capture_output=True, check=True
     )
     assert not {"torch", "pandas", "laspy", "pyproj", "scipy", "PIL", "numba"} & set(run.stdout.decode().split())
+
+
+@pytest.mark.parametrize("name", ["text.ply", "text.pcd", "text.ptx", "a.off", "a.obj"])
+def test_decimal_commas_and_utf_16_are_named_where_a_format_has_neither(tmp_path, name):
+    path = small_file(tmp_path, name)
+    text = path.read_text()
+    for data, cause in ((text.replace(".", ",").encode(), "decimal comma"), (text.encode("utf-16"), "UTF-16")):
+        path.write_bytes(data)
+        with pytest.raises(InputError, match=cause):
+            io.read(path)
+
+
+@pytest.mark.parametrize("name", COUNTED + UNCOUNTED[:3])
+@pytest.mark.parametrize("filler", ["1", "1 ", "1.5,", "1,", " ", "(", "x ", "\r"])
+def test_a_long_line_is_read_or_refused_quickly(tmp_path, name, filler):
+    path = small_file(tmp_path, name)
+    text, started = path.read_text(), time.process_time()
+    for length in (5000, 1_000_000):
+        long = filler * (length // len(filler))
+        last = text.index("9.5")
+        for damaged in (long, long + "\n" + text, text[:last] + long + text[last:], text.replace("3", long + "3", 1)):
+            path.write_bytes(damaged.encode())
+            with suppress(InputError):
+                io.read(path)
+    assert time.process_time() - started < 10
+
+
+def test_a_row_of_thousands_of_values_states_the_limit(made):
+    for name, head in (("a.xyz", ""), ("a.obj", "v "), ("a.off", "OFF\n1 0 0\n")):
+        with pytest.raises(InputError, match="more than 4,096 values"):
+            io.read(made(name, head + "1.5 " * 5000 + "\n"))

@@ -52,6 +52,11 @@ def test_what_is_not_a_number_is_named(word):
         numbers(f"1 {word} 3")
 
 
+def test_a_decimal_comma_is_named():
+    with pytest.raises(InputError, match="line 1: '1,5' is not a number: it has a decimal comma"):
+        numbers("1 1,5 3")
+
+
 def test_a_text_of_many_blocks_is_split_as_python_splits_it():
     rng = np.random.default_rng(0)
     lines = [b" ".join(b"%d" % n for n in range(width)) for width in rng.integers(0, 9, 90_000)]

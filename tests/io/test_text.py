@@ -1,6 +1,7 @@
 """Delimited text, as people and programs save it."""
 
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -166,3 +167,34 @@ def test_a_rising_first_column_is_x_only_if_the_fourth_cannot_be_z(made):
 def test_a_field_name_cannot_become_a_formula_or_a_line(made, survey):
     written = io.write(made("a.csv", ""), survey.with_fields({"=SUM(A1,B1)\nx": survey.fields["red"]}))
     assert written.path.read_text().splitlines()[0].endswith(",nz,_=SUM(A1_B1)_x")
+
+
+def test_rows_of_unequal_length_are_refused_as_that(made):
+    tracks = "".join(f"{i + 1} {x} {y} {z} 10 20 30 0.5{' 4 17' * (2 + i % 3)}\n" for i, (x, y, z) in enumerate(POINTS))
+    with pytest.raises(InputError, match="line 2 has 12 values where 16 are expected; rows of unequal length"):
+        io.read(made("points3D.txt", "# id, x, y, z, r, g, b, error, then pairs of image and feature\n" + tracks))
+
+
+@pytest.mark.parametrize("target", ["csv", "tsv"])
+@pytest.mark.parametrize("label", ["=" + "é" * 5000, "7" * 10_000])
+def test_one_long_cell_takes_memory_only_for_itself(made, target, label):
+    path = made("a.csv", "x,y,z,note\n" + "1.5,2,3,a\n" * 15_000 + f"1.5,2,3,{label}\n" + "1.5,2,3,\n" * 5000)
+    tracemalloc.start()
+    try:
+        source = io.open_source(path)
+        cloud, chunks = source.read(), list(source.chunks(4000))
+        whole = io.write(made(f"b.{target}", ""), cloud.with_points(cloud.points + 1))
+        pieces = io.prepare(made(f"c.{target}", ""), chunks[0]).write(c.with_points(c.points + 1) for c in chunks)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 100 * path.stat().st_size
+    assert whole.path.read_bytes() == pieces.path.read_bytes()
+    notes = io.read(whole.path).fields["note"]
+    assert [notes[0], notes[15_000].lstrip(b"'"), notes[-1]] == [b"a", label.encode(), b""]
+
+
+def test_any_run_of_blanks_around_a_cell_is_skipped(made):
+    blanks = " " * 500
+    cloud = io.read(made("a.csv", f"x,y,z,a\n1.5,{blanks}2,3{blanks},{blanks}\n4,5,6,{blanks}b{blanks}\n"))
+    assert cloud.points.tolist() == [[1.5, 2, 3], [4, 5, 6]] and cloud.fields["a"].tolist() == [b"", b"b"]

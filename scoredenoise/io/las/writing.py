@@ -144,8 +144,9 @@ class Converter(LasWriter):
     def __init__(self, cloud: Cloud, target: Target) -> None:
         super().__init__(target)
         self.whole = target.bounds is None
-        points, layout = cloud.points if target.sample is None else target.sample, cloud.layout
-        self.precision = fitted(points, target.bounds, layout and layout.decimals, target.widen or layout is None)
+        points = cloud.points if target.sample is None else target.sample
+        stored = cloud.layout.decimals if cloud.layout else None
+        self.precision = fitted(points, target.bounds, stored, target.widen or cloud.layout is None)
         self.note(f"coordinates are stored with {self.precision.name}")
         colours = select(portable(cloud), COLOURS)
         self.full = full_colour(colours) if colours else None

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..arrays import unique_names
+from ..base import check_columns
 
 ENCODINGS = ("ascii", "binary", "binary_compressed")
 _ALIASES = {"COLUMNS": "FIELDS"}
@@ -59,6 +60,7 @@ def parse_header(data: bytes) -> Header:
         raise InputError("not a PCD file, or cut short: the header has no DATA line")
     lines = data[: end.end()].splitlines(keepends=True)
     words = {key: [word.decode(errors="replace") for word in rest] for key, rest in map(_split, lines)}
+    check_columns(len(words.get("FIELDS", ())))
     try:
         dtype, padding = _dtype(words)
         width, height = int((words.get("WIDTH") or words["POINTS"])[0]), int(words.get("HEIGHT", "1")[0])

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..arrays import unique_names
+from ..base import check_columns
 from ..table import newline_of
 
 _CLASSIC = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
@@ -87,6 +88,7 @@ def read_header(path: Path) -> Header:
     lines = _header_lines(path)
     order, elements, commented = None, list[Element](), False
     for number, line in enumerate(lines[1:-1], 1):
+        check_columns(len(elements[-1].properties) if elements else 0)
         keyword, *words = line.decode(errors="replace").split() or [""]
         try:
             if keyword == "format":

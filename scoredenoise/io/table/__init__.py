@@ -2,7 +2,7 @@
 
 from .cells import PAD, Cells, Syntax, newline_of, split
 from .numbers import NotANumberError, Numbers, list_lengths, most_decimals, parse
-from .render import render, spell
+from .render import labels, render, spell
 from .rewrite import Table, read_axes, read_column
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Numbers",
     "Syntax",
     "Table",
+    "labels",
     "list_lengths",
     "most_decimals",
     "newline_of",

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...errors import InputError
-from ..base import check_whole
 
 PAD = 32
 """Spaces in front of the text, so that a window that ends at any cell can reach this far back."""
 _SPACE, _QUOTE, _HASH = b' "#'
 _BLOCK = 1 << 18
+_SHORT = 64
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,12 @@ class Cells:
         return int(np.searchsorted(self.first, cell, "right")) - 1 + self.line_number
 
     def strings(self, cells: np.ndarray) -> np.ndarray:
-        """(M,) cells as an array of bytes."""
+        """(M,) cells as an array of bytes: of one width, or as objects where a few long ones would waste memory."""
         starts, lengths = self.starts[cells], self.ends[cells] - self.starts[cells]
         width = int(lengths.max(initial=1))
-        check_whole(len(cells) * width, "a column of text")
+        if width > _SHORT and width > 4 * lengths.mean():
+            texts = (self.data[start : start + length].tobytes() for start, length in zip(starts, lengths, strict=True))
+            return np.fromiter(texts, object, len(cells))
         matrix = np.empty((len(cells), width), np.uint8)
         inside = starts + width <= len(self.data)
         matrix[inside] = sliding_window_view(self.data, width)[starts[inside]]
@@ -71,7 +73,9 @@ class Cells:
         keys = last_bytes >> (64 - 8 * np.minimum(ends - starts, 8)).astype(np.uint64)
         return {word: lines[keys == int.from_bytes(word, "little")] for word in words}
 
-    def check_widths(self, lines: np.ndarray, expected: int | np.ndarray, at_least: bool = False) -> None:
+    def check_widths(
+        self, lines: np.ndarray, expected: int | np.ndarray, at_least: bool = False, why: str = ""
+    ) -> None:
         """Refuse lines that have another number of cells."""
         widths, expected = self.widths[lines], np.broadcast_to(expected, lines.shape)
         wrong = np.flatnonzero(widths < expected if at_least else widths != expected)
@@ -80,13 +84,13 @@ class Cells:
             cut = lines[row] == len(self.first) - 1 and widths[row] < expected[row]
             raise InputError(
                 f"{'cut short: ' if cut else ''}line {lines[row] + self.line_number:,} has {widths[row]} values "
-                f"where {expected[row]} are expected"
+                f"where {expected[row]} are expected{'' if cut else why}"
             )
 
 
 def newline_of(text: bytes) -> bytes:
     """The first line end in a text."""
-    match = re.search(rb"\r*\n|\r", text)
+    match = re.search(rb"\r{0,8}\n|\r", text)
     return match[0] if match else b"\n"
 
 
@@ -156,9 +160,15 @@ def _trim(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
     """Shrink the cells past white space, and then past a pair of quotes."""
     for edge, look, step in ((ends, -1, -1), (starts, 0, 1)):
         active = np.flatnonzero(data[edge + look] <= _SPACE)
-        while len(active := active[starts[active] < ends[active]]):
+        for _ in range(_SHORT):
+            if not len(active := active[starts[active] < ends[active]]):
+                break
             edge[active] += step
             active = active[data[edge[active] + look] <= _SPACE]
+        else:  # A search costs more than a few steps, and less than many.
+            filled = np.concatenate([[-1], np.flatnonzero(data > _SPACE), [len(data)]])
+            nearest = filled[np.searchsorted(filled, edge[active]) + look] - look
+            edge[active] = nearest.clip(starts[active], ends[active])
     opened = np.flatnonzero(data[starts] == _QUOTE)
     quoted = opened[(ends[opened] - starts[opened] > 1) & (data[ends[opened] - 1] == _QUOTE)]
     starts[quoted] += 1

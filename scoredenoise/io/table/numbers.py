@@ -1,5 +1,6 @@
 """Cells as numbers."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from .cells import Cells
 
 # What spreadsheets, R and the Windows C library write where a number is missing, in lower case.
 MISSING = (b"", b"na", b"n/a", b"#n/a", b"null", b"none", b"nan(ind)", b"-nan(ind)", b"1.#qnan", b"-1.#ind")
+LONGEST_NUMBER = 400
+"""Characters. The largest float64 has 309 digits."""
 _BLOCK = 1 << 14
 _UINT64_DIGITS = 19
 _POWERS = 10.0 ** np.arange(_UINT64_DIGITS + 3)
@@ -96,7 +99,9 @@ def _horner(digits: np.ndarray, bases: np.ndarray) -> np.ndarray:
 
 
 def _parse_others(cells: Cells, which: np.ndarray) -> np.ndarray:
-    texts = cells.strings(which)
+    for cell in which[cells.ends[which] - cells.starts[which] > LONGEST_NUMBER][:1]:
+        raise _not_a_number(cells, cell)
+    texts = cells.strings(which).astype(np.bytes_, copy=False)
     chars = texts.view(np.uint8)
     chars[chars == ord("_")] = ord("?")  # `float` would read 1_000.
     if cells.syntax.decimal != b".":
@@ -110,7 +115,14 @@ def _parse_others(cells: Cells, which: np.ndarray) -> np.ndarray:
         return texts.astype(np.float64)
     except ValueError:
         cell = next(cell for cell, text in zip(which, texts, strict=True) if not _is_float(text))
-        raise NotANumberError(f"line {cells.line_of(cell):,}: {cells.text(cell)!r} is not a number") from None
+        raise _not_a_number(cells, cell) from None
+
+
+def _not_a_number(cells: Cells, cell: int) -> NotANumberError:
+    text = cells.text(cell)
+    comma = re.fullmatch(r"[+-]?\d+,\d+([eE][+-]?\d+)?", text)
+    cause = ": it has a decimal comma, where a point is expected" if comma and cells.syntax.decimal == b"." else ""
+    return NotANumberError(f"line {cells.line_of(cell):,}: {text!r} is not a number{cause}")
 
 
 def _is_float(text: bytes) -> bool:

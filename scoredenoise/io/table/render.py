@@ -8,6 +8,7 @@ from ..precision import Decimals, Precision, fits_decimals
 from .cells import Syntax
 
 _BLOCK = 1 << 15
+_BLOCK_BYTES = 1 << 20
 
 
 def spell(values: np.ndarray, syntax: Syntax, decimals: int | None = None) -> np.ndarray:
@@ -57,13 +58,32 @@ def render(
     columns: Sequence[np.ndarray], syntax: Syntax, precision: Precision | None = None, prefix: bytes = b""
 ) -> Iterator[bytes]:
     """Lines of (N,) columns. With a precision, the first three are coordinates."""
-    for start in range(0, len(columns[0]), _BLOCK):
-        block = [column[start : start + _BLOCK] for column in columns]
+    for block in _blocks(columns):
         axes = [spell_coordinates(block[axis], syntax, precision, axis) for axis in range(3)] if precision else []
         parts = [part for axis in axes for part in (syntax.delimiter or b" ", axis)]
         parts += after_delimiters(block[len(axes) :], syntax)
         text = joined([prefix, *parts[1:], b"\n"], len(block[0]))
         yield text[text != 0].tobytes()
+
+
+def _blocks(columns: Sequence[np.ndarray]) -> Iterator[Sequence[np.ndarray]]:
+    """The columns in runs of rows. A column of text is as wide as its longest label, so those with one are shorter."""
+    rows = len(columns[0])
+    if rows > _BLOCK:
+        step = _BLOCK
+    else:
+        width = sum(max(map(len, labels(column)), default=0) for column in columns if column.dtype.kind == "O")
+        step = rows if rows * width <= _BLOCK_BYTES else (rows + 1) // 2
+    if rows and step == rows:
+        yield columns
+    elif rows:
+        for start in range(0, rows, step):
+            yield from _blocks([column[start : start + step] for column in columns])
+
+
+def labels(values: np.ndarray) -> list[bytes]:
+    """(N,) values that are not numbers, as a cell holds them. Bytes from a file already have their quotes doubled."""
+    return [value if isinstance(value, bytes) else str(value).replace('"', '""').encode() for value in values]
 
 
 def _fixed(scaled: np.ndarray, decimals: int, syntax: Syntax) -> np.ndarray:
@@ -89,12 +109,8 @@ def _shortest(values: np.ndarray, syntax: Syntax) -> np.ndarray:
 
 
 def _quoted(values: np.ndarray) -> np.ndarray:
-    """Labels, quoted where they would otherwise not be one cell. Bytes from a file already have quotes doubled."""
-    if values.dtype.kind != "S":
-        values = (
-            np.strings.encode(np.char.replace(values.astype(str), '"', '""')) if len(values) else values.astype("S")
-        )
-    text = _matrix(values.copy())
+    """Labels, quoted where they would otherwise not be one cell."""
+    text = _matrix(values.copy() if values.dtype.kind == "S" else np.array(labels(values), np.bytes_))
     text[(text == ord("\n")) | (text == ord("\r"))] = ord(" ")
     needed = np.isin(text, list(b' \t,;"')).any(axis=1) | ~text.any(axis=1)
     quote = np.expand_dims(needed, 1) * np.uint8(ord('"'))

@@ -55,7 +55,7 @@ class Table:
             edits.append(self._change(self.axes[kept, axis], cloud.points[:, axis], None, text))
         for name, cells in self.columns.items():
             values, dtype = cloud.fields[name], self.dtypes.get(name)
-            if dtype is not None and dtype.kind != "S":
+            if dtype is not None and dtype.kind not in "SO":
                 if not holds(values, dtype):
                     raise InputError(f"the values of {name!r} do not fit its type in the file, {dtype.name}")
                 values = values.astype(dtype, copy=False)
@@ -67,9 +67,11 @@ class Table:
         return splice(self.cells, edits)
 
     def _change(self, cells: np.ndarray, values: np.ndarray, dtype: np.dtype | None, text: Callable) -> Edits:
-        old = self.cells.strings(cells) if values.dtype.kind == "S" else read_column(self.cells, cells, dtype)
-        comparable = (old.dtype.kind == "S") == (values.dtype.kind not in "biuf") and values.dtype.kind in "biufS"
-        changed = (old != values) & ((old == old) | (values == values)) if comparable else slice(None)
+        if values.dtype.kind in "biuf":
+            old = read_column(self.cells, cells, dtype)
+            changed = (old != values) & ((old == old) | (values == values)) if old.dtype.kind in "iuf" else slice(None)
+        else:
+            changed = self.cells.strings(cells) != values if values.dtype.kind in "SO" else slice(None)
         cells, values = cells[changed], values[changed]
         # Labels bring their own quotes, and so do decimal commas between commas.
         own = values.dtype.kind not in "biuf" or self.cells.syntax.delimiter == self.cells.syntax.decimal
@@ -104,8 +106,8 @@ def read_axes(cells: Cells, which: np.ndarray) -> tuple[np.ndarray, int | None, 
 
 def read_column(cells: Cells, which: np.ndarray, dtype: np.dtype | None = None) -> np.ndarray:
     """Cells as `dtype`; without one, as the first of int64, float64 and bytes that takes them all."""
-    if dtype is not None and dtype.kind == "S":
-        return cells.strings(which)
+    if dtype is not None and dtype.kind in "SO":
+        return cells.strings(which).astype(object) if dtype.kind == "O" else cells.strings(which)
     try:
         values = parse(cells, which).values
     except NotANumberError:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...cloud import NORMALS
 from ...errors import InputError
-from ..arrays import column_name, unique_names
+from ..arrays import column_name, is_image, unique_names
 from ..attributes import COLOURS
 from ..table.numbers import MISSING
 from .dialect import Dialect, cells_of, is_comment, is_number
@@ -20,7 +20,7 @@ _SPELLINGS = (
     ("lon|long|longitude", "lat|latitude", _HEIGHT),
     tuple(f"(pos|position|points?|coord|coordinate){axis}|{axis}(pos|coord|coordinate|m|mm|cm|ft)" for axis in "xyz"),
 )
-_UNIT = re.compile(rb"\s*(\[[^]]*\]|\([^)]*\))")
+_UNIT = re.compile(rb"\s{0,8}(\[[^]]{0,40}\]|\([^)]{0,40}\))")
 _FIX = "say which are x, y and z with --columns, such as --columns 2,3,4"
 
 
@@ -38,7 +38,13 @@ class Columns:
 
 def find_columns(dialect: Dialect, given: str | None, pts: bool) -> Columns:
     line, names = _header(dialect)
-    values = _sample_values(dialect)
+    table = _sample_table(dialect)
+    if not given and not _named_axes(names) and is_image(table):
+        raise InputError(
+            f"its {dialect.width} columns are nearly equal to their neighbours, so it is a raster or a depth image; "
+            f"export one point a line, or if it has that, {_FIX}"
+        )
+    values = _sample_values(dialect, table)
     axes = _given_axes(given, names, dialect.width) if given else _named_axes(names) or _guessed_axes(values, names)
     if line is None:
         names = _guessed_names(values, axes, dialect.width, pts)
@@ -92,13 +98,23 @@ def _given_axes(given: str, names: list[str], width: int) -> list[int]:
     return axes
 
 
-def _sample_values(dialect: Dialect) -> dict[int, np.ndarray]:
+def _sample_table(dialect: Dialect) -> np.ndarray:
+    """The first rows, with NaN for what is no number."""
+    return np.array(
+        [
+            [float(cell.replace(b",", b".")) if is_number(cell, dialect.syntax) else np.nan for cell in row]
+            for row in dialect.sample
+        ]
+    )
+
+
+def _sample_values(dialect: Dialect, table: np.ndarray) -> dict[int, np.ndarray]:
     """The numbers in each column that mostly holds numbers."""
     values = {}
     for index, column in enumerate(zip(*dialect.sample, strict=True)):
-        numbers = [float(cell.replace(b",", b".")) for cell in column if is_number(cell, dialect.syntax)]
-        if numbers and 2 * len(numbers) >= sum(cell.lower() not in MISSING for cell in column):
-            values[index] = np.array(numbers)[np.isfinite(numbers)]
+        numbers = sum(is_number(cell, dialect.syntax) for cell in column)
+        if numbers and 2 * numbers >= sum(cell.lower() not in MISSING for cell in column):
+            values[index] = table[np.isfinite(table[:, index]), index]
         elif any(re.fullmatch(rb"[+-]?\d[\d.,' ]*[.,]\d+", cell) for cell in column) and len(values) < 3:
             values[index] = np.empty(0)  # Numbers spelled another way: reading them gives the error.
     return values

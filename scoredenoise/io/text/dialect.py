@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
+from ..base import MAX_COLUMNS, check_columns
 from ..options import ReadOptions
 from ..table import Syntax, split
-from ..table.numbers import MISSING
+from ..table.numbers import LONGEST_NUMBER, MISSING
 
 DELIMITERS = {"semicolon": b";", "tab": b"\t", "comma": b",", "pipe": b"|", "space": None}
 DECIMALS = {"point": b".", "comma": b","}
@@ -27,8 +28,10 @@ TOTALS = frozenset(
     for colon in ("", ":")
 )
 """First cells that mark a spreadsheet's row of sums, which is no point."""
-_NUMBER = rb"(?i)[+-]?((\d+%s?\d*|%s\d+)(e[+-]?\d+)?|nan|inf|infinity)"
+_NUMBER = rb"(?i)[+-]?((\d+(%s\d*)?|%s\d+)(e[+-]?\d+)?|nan|inf|infinity)"
 _NUMBERS = {mark: re.compile(_NUMBER % ((re.escape(mark),) * 2)) for mark in DECIMALS.values()}
+_RASTER = re.compile(rb"(?i)\s*(n(cols|rows)[ \t]+\d+\s+n(rows|cols)\s|north:[^\n]*\n\s*south:|DSAA\s)")
+"""How the grids of ESRI, GRASS and Surfer start."""
 _JUDGED_LINES = 40
 _SAMPLE_ROWS = 300
 
@@ -47,7 +50,7 @@ class Dialect:
 
 
 def is_number(cell: bytes, syntax: Syntax) -> bool:
-    return _NUMBERS[syntax.decimal].fullmatch(cell) is not None
+    return len(cell) <= LONGEST_NUMBER and _NUMBERS[syntax.decimal].fullmatch(cell) is not None
 
 
 def is_comment(line: bytes) -> bool:
@@ -55,19 +58,23 @@ def is_comment(line: bytes) -> bool:
 
 
 def cells_of(lines: list[bytes], syntax: Syntax) -> list[list[bytes]]:
-    """The cells of a few lines."""
+    """The cells of a few lines, up to one more than a row may have."""
     cells = split(b"\n".join(line.rstrip(b"\r\n") for line in lines) + b"\n", syntax)
-    data = cells.data.tobytes()
-    texts = [data[start:end] for start, end in np.column_stack([cells.starts, cells.ends]).tolist()]
-    return [texts[first : first + width] for first, width in zip(cells.first[:-1], cells.widths, strict=False)]
+    data, spans = cells.data.tobytes(), np.column_stack([cells.starts, cells.ends])
+    return [
+        [data[start:end] for start, end in spans[first : first + min(width, MAX_COLUMNS + 1)].tolist()]
+        for first, width in zip(cells.first[:-1], cells.widths, strict=False)
+    ]
 
 
 def sniff(head: bytes, options: ReadOptions) -> Dialect:
     """The dialect under which the first lines hold the most numbers in rows of equal length."""
     if b"\0" in head:
         raise InputError("not a text file: it holds binary data, or is UTF-16 without a byte order mark")
+    if _RASTER.match(head.removeprefix(BOM_UTF8)):
+        raise InputError("it is a raster of heights, not a list of points; gdal_translate -of XYZ makes one of it")
     mark = [BOM_UTF8] * head.startswith(BOM_UTF8)
-    lines = re.findall(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", head.removeprefix(BOM_UTF8))
+    lines = re.findall(rb"[^\r\n]*(?:\r{0,8}\n|\r)|[^\r\n]+", head.removeprefix(BOM_UTF8))
     filled = [index for index, line in enumerate(lines) if line.strip() and not is_comment(line)]
     judged = [lines[index] for index in filled[:: len(filled) // _JUDGED_LINES + 1] + filled[-1:]]
     syntax = max(_candidates(options), key=lambda syntax: _rank(judged, syntax))
@@ -80,6 +87,7 @@ def sniff(head: bytes, options: ReadOptions) -> Dialect:
             f"found no rows of three or more numbers (a line reads {example!r}); numbers must be plain, "
             "and --delimiter and --decimal say how they are written"
         )
+    check_columns(width)
     rows = cells_of([lines[index] for index in filled[: _SAMPLE_ROWS + 200]], syntax)
     start = _first_row(rows, width, syntax)
     sample = [row for row in rows[start:] if len(row) == width and any(row) and row[0] not in TOTALS][:_SAMPLE_ROWS]
@@ -94,6 +102,7 @@ def _without_rows(lines: list[bytes], options: ReadOptions) -> Dialect | None:
     for syntax in _candidates(options) if last else ():
         cells = cells_of([last[0].lstrip(b"#/ ")], syntax)[0]
         if {b"x", b"y", b"z"} <= set(cells) or (cells == [b"0"] and syntax.delimiter is None):
+            check_columns(len(cells))
             return Dialect(syntax, lines, [[b"0"] * max(len(cells), 3)])
     return None
 

@@ -20,7 +20,7 @@ from .columns import Columns, find_columns
 from .dialect import Dialect, sniff
 from .rows import Tally, classify
 
-COUNT_LINE = rb"[ \t\"]*(\d+)[ \t\",;]*(?:\r*\n|\r|\Z)"
+COUNT_LINE = rb"[ \t\"]*(\d{1,20})[ \t\",;]*(?:\r*\n|\r|\Z)"
 _HEAD_BYTES = 1 << 17
 _SURVEY_BYTES = 1 << 19
 
@@ -85,8 +85,10 @@ def _layout(path: Path, options: ReadOptions) -> TextLayout:
     head = next(pieces, b"")
     head += next(pieces, b"") if len(head) < _HEAD_BYTES // 2 else b""
     dialect, name = sniff(head, options), format_of(path).name
-    columns = find_columns(dialect, options.columns, pts=name == "PTS")
     counts = [int(match[1]) for line in dialect.preamble if (match := re.fullmatch(COUNT_LINE, line))]
+    rows = head[sum(map(len, dialect.preamble)) :]
+    classify(split(rows, dialect.syntax, _first_line(dialect)), dialect.width, bool(counts))  # No option mends these.
+    columns = find_columns(dialect, options.columns, pts=name == "PTS")
     titles = [
         line
         for index, line in enumerate(dialect.preamble)
@@ -103,9 +105,13 @@ def _layout(path: Path, options: ReadOptions) -> TextLayout:
     )
 
 
+def _first_line(dialect: Dialect) -> int:
+    return 1 + sum(line != BOM_UTF8 for line in dialect.preamble)
+
+
 def _clouds(layout: TextLayout, texts: Iterable[bytes], survey: Survey | None = None) -> Iterator[Cloud]:
     dialect, tally = layout.dialect, Tally(layout.promised)
-    line_number = 1 + sum(line != BOM_UTF8 for line in dialect.preamble)
+    line_number = _first_line(dialect)
     for text in texts:
         cells = split(text, dialect.syntax, line_number)
         line_number += len(cells.first) - 1

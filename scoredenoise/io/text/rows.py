@@ -38,7 +38,7 @@ def classify(cells: Cells, width: int | None, counted: bool) -> Lines:
     is_count = (filled == 1) & ~comment & counted
     rows = lines[(filled > 0) & ~comment & ~is_count & (lead != _DOS_END)]
     if width:
-        cells.check_widths(rows, width)
+        cells.check_widths(rows, width, why="; rows of unequal length are not read")
     return Lines(rows, lines[is_count])
 
 

@@ -14,12 +14,13 @@ from ..colour import EightBitColour
 from ..lines import LineWriter
 from ..precision import INTEGERS, Typed, for_text
 from ..records import AXES, write_counted
-from ..table import Syntax, render, split
+from ..table import Syntax, labels, render, split
 from .blocks import blocks, recoded
 from .reading import COUNT_LINE, TextLayout
 from .rows import Tally, classify
 
 _DELIMITERS = {"CSV": b",", "TSV": b"\t"}
+_FORMULA = (b"=", b"+", b"-", b"@")
 
 
 def writer(cloud: Cloud, target: Target) -> Writer:
@@ -110,14 +111,14 @@ class Converter(LineWriter):
 
     def _inert(self, values: np.ndarray) -> np.ndarray:
         """Labels that a spreadsheet would run as formulas, with the apostrophe that makes them text."""
-        if values.dtype.kind not in "SU" or not self.syntax.delimiter:
+        if values.dtype.kind not in "SUO" or not self.syntax.delimiter:
             return values
-        text = values if values.dtype.kind == "S" else np.strings.encode(values)
-        risky = np.isin(text.astype("S1"), [b"=", b"+", b"-", b"@"]) & (np.strings.strip(text, b"+-.0123456789") != b"")
-        if not risky.any():
-            return values
-        self.note("labels that start like a formula now start with an apostrophe")
-        return np.where(risky, np.strings.add(np.array("'", values.dtype.kind), values), values)
+        texts = labels(values)
+        risky = [row for row, text in enumerate(texts) if text.startswith(_FORMULA) and text.strip(b"+-.0123456789")]
+        for row in risky:
+            texts[row] = b"'" + texts[row]
+            self.note("labels that start like a formula now start with an apostrophe")
+        return np.array(texts, object) if risky else values
 
 
 class PtsConverter(LineWriter):
