@@ -16,6 +16,7 @@ from ..errors import InputError
 from .arrays import from_array
 from .base import Target, Writer, blaming
 from .formats import PathLike, format_of
+from .precision import has_position
 
 _SAMPLE_RUNS, _RUN_ROWS = 10, 2000
 _MARGIN = 1.1
@@ -72,22 +73,22 @@ class Output:
         return self._writer.flag(cloud, mask)
 
     def estimate_bytes(self, first: Cloud, count: int, added: Iterable[str] = ()) -> int:
-        """The size of the file, and a tenth more, if it gets `count` moved rows like those of its first chunk.
+        """A generous size for the file if it gets `count` moved rows like those of its first chunk.
 
         `added` names float32 fields that the rows will gain. A sample is written, and so is a file of no rows.
         """
-        with tempfile.TemporaryDirectory() as folder:
+        names, target = list(added), self._target
+        # In runs, as LAZ codes each row by the one before it.
+        sampled = np.arange(len(first)) % max(len(first) // _SAMPLE_RUNS, 1) < _RUN_ROWS
 
-            def size(keep: np.ndarray) -> int:
-                target, path = self._target, Path(folder, self.path.name)
-                cloud = first if self.rays_only else _as_moved(first, keep, names)
-                Output(path, first, target.bounds, target.widen, target.sample).write([cloud])
-                return path.stat().st_size
+        def size(keep: np.ndarray) -> int:
+            cloud = _as_moved(first if self.rays_only else _some_rows(first, keep), names)
+            with tempfile.TemporaryDirectory() as folder:
+                trial = Output(Path(folder, self.path.name), first, target.bounds, target.widen, target.sample)
+                return trial.write([cloud.with_points(trial.round(cloud.points))]).path.stat().st_size
 
-            names, period = list(added), max(len(first) // _SAMPLE_RUNS, 1)
-            keep = np.arange(len(first)) % period < _RUN_ROWS  # In runs, as LAZ codes a row by the one before it.
-            fixed = size(np.zeros_like(keep))
-            return math.ceil(_MARGIN * (fixed + (size(keep) - fixed) * count / max(int(keep.sum()), 1)))
+        fixed = size(np.zeros_like(sampled))
+        return math.ceil(_MARGIN * (fixed + (size(sampled) - fixed) * count / max(int(sampled.sum()), 1)))
 
     def write(self, clouds: Iterable[Cloud]) -> Written:
         """Write the chunks in order, holding few at a time. The file appears whole or not at all."""
@@ -127,12 +128,19 @@ class Output:
         return [*lost, *(cloud.layout or Layout()).extras]
 
 
-def _as_moved(cloud: Cloud, keep: np.ndarray, added: list[str]) -> Cloud:
-    """Some rows, with new coordinates and new fields that take as much room as any."""
+def _some_rows(cloud: Cloud, keep: np.ndarray) -> Cloud:
+    """The rows of an (N,) mask, with all faces. They make a file of the right size, and of no other use."""
     loose = replace(cloud, grid=None, faces=None, layout=cloud.layout and replace(cloud.layout, indexed=False))
-    rows, rng = replace(loose.without(~keep), faces=cloud.faces), np.random.default_rng(0)
-    fields = {name: rng.standard_normal(len(rows), np.float32) / 100 for name in added}
-    return rows.with_points(rows.points * (1 + 1e-12 * rng.random(rows.points.shape))).with_fields(fields)
+    return replace(loose.without(~keep), faces=cloud.faces)
+
+
+def _as_moved(cloud: Cloud, added: list[str]) -> Cloud:
+    """The cloud with random moves and new fields, which have as many digits as real ones and compress no better."""
+    rng, placed = np.random.default_rng(0), cloud.points[has_position(cloud.points)]
+    steps = np.abs(np.diff(placed, axis=0)).max(axis=1)
+    reach = np.median(steps[steps > 0]) / 2 if steps.any() else 0
+    fields = {name: rng.standard_normal(len(cloud), np.float32) / 100 for name in added}
+    return cloud.with_points(cloud.points + rng.normal(0, reach, cloud.points.shape)).with_fields(fields)
 
 
 def prepare(

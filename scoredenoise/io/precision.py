@@ -12,6 +12,8 @@ DOUBLE = np.dtype(np.float64)
 SINGLE = np.dtype(np.float32)
 MAX_DIGITS = 15
 """Any decimal number of this many digits survives float64."""
+_NO_DATA = 1e30
+"""GIS programs mark a missing height with the most negative float, and no coordinate comes near this."""
 
 
 class Precision(Protocol):
@@ -81,6 +83,12 @@ def nearest(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if dtype.kind == "f":
         return values.astype(dtype, copy=False)
     return np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def has_position(points: np.ndarray) -> np.ndarray:
+    """(N,) which of (N, 3) rows are neither NaN, infinite nor marked as having no data."""
+    x, y, z = (np.abs(points) < _NO_DATA).T
+    return np.asarray(x & y & z)
 
 
 def _extent(points: np.ndarray) -> tuple[float, float]:

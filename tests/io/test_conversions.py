@@ -236,6 +236,16 @@ def test_the_estimate_of_the_size_is_a_little_over_the_truth(tmp_path, source, t
     assert {path.name for path in tmp_path.iterdir()} == {f"a.{source}", f"b.{target}"}
 
 
+def test_the_estimate_allows_for_moved_points_compressing_worse(tmp_path):
+    lattice = np.column_stack([np.arange(30_000) % 200, np.arange(30_000) // 200, np.zeros(30_000)])
+    np.save(tmp_path / "a.npy", lattice)
+    cloud = io.read(tmp_path / "a.npy")
+    output = io.prepare(tmp_path / "b.laz", cloud)
+    moved = cloud.with_points(lattice + np.random.default_rng(1).normal(0, 0.2, lattice.shape))
+    size = output.write([moved]).path.stat().st_size
+    assert size < output.estimate_bytes(cloud, len(cloud)) < 1.3 * size
+
+
 @pytest.mark.parametrize("target", ["ply", "pcd", "obj", "npy"])
 @pytest.mark.parametrize("structure", [{"grid": (150, 200)}, {"faces": np.arange(30_000).reshape(-1, 3)}])
 def test_the_estimate_covers_grids_and_meshes(tmp_path, structure, target):

@@ -117,3 +117,14 @@ def test_ptx(pairs):
         np.testing.assert_allclose(
             points[:4], np.loadtxt(pairs(".ptx")[0][0], skiprows=10)[:4, :3] + 0.03125, atol=1e-6
         )
+
+
+def test_the_second_list_of_extra_bytes_keeps_its_name(shared, tmp_path, nudge):
+    path = shared / "formats" / "append-bug.laz"
+    shift = np.arange(37_805, dtype=np.float32)
+    output, _ = nudge(path, to=tmp_path / "a.laz", change=lambda cloud: cloud.with_fields({"shift": shift}))
+    old, new = laspy.read(path), laspy.read(output)
+    assert list(new.point_format.extra_dimension_names) == ["Deviation", "confidence", "shift"]
+    np.testing.assert_array_equal(
+        [new.Deviation, new.confidence, new.shift], [old.Deviation, old.ExtraBytes.ravel(), shift]
+    )

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError
+from ..precision import has_position
 
 _LIMIT = 2**31 - 1
 _FINER = 3
 """Decimals that widening adds, if the range allows."""
-_NO_DATA = 1e30
-"""GIS programs mark a missing height with the most negative float, and no coordinate comes near this."""
 _FAR = 1000
 """Spreads from the middle of a cloud, beyond which a row does not get to make the scale coarse."""
 _SAMPLE = 20_000
@@ -63,12 +62,6 @@ class Scaling:
         offsets = self.offsets + np.rint((bounds.mean(axis=0) - self.offsets) / self.scales) * self.scales
         room = np.floor(np.log10(np.abs(self.scales) / _finest(bounds)))
         return Scaling(self.scales / 10.0 ** room.clip(0, _FINER), offsets)
-
-
-def has_position(points: np.ndarray) -> np.ndarray:
-    """(N,) which of (N, 3) rows are neither NaN, infinite nor marked as having no data."""
-    x, y, z = (np.abs(points) < _NO_DATA).T
-    return np.asarray(x & y & z)
 
 
 def bounds_of(points: np.ndarray) -> np.ndarray:

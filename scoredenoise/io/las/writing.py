@@ -25,13 +25,14 @@ from ..attributes import (
     select,
 )
 from ..base import Target, Writer, reusable
+from ..precision import has_position
 from ..records import changed_fields, field_type, recast
 from .envelope import Envelope, read_envelope
 from .extra_bytes import Descriptor, describe, taken_names, with_descriptors
 from .file import write_file
 from .meanings import intensity, intensity_range, noise_classes
 from .reading import AXES, COPC, LasLayout
-from .scaling import Scaling, bounds_of, fitted, has_position
+from .scaling import Scaling, bounds_of, fitted
 
 _NORMALS = dict(zip(NORMALS, ("NormalX", "NormalY", "NormalZ"), strict=True))
 
@@ -168,8 +169,8 @@ class Converter(LasWriter):
                 name.lower(): name for name, values in reversed(fields.items()) if self._fits(name, values)
             }
         standard = dict.fromkeys(("return_number", "number_of_returns"), np.ones(len(cloud), np.uint8))
-        for name in self.intensities.keys() & fields.keys() if "intensity" not in self.standard else ():
-            standard["intensity"] = intensity(cloud, fields[name], self.intensities[name])
+        for name, usual in self.intensities.items() if "intensity" not in self.standard else ():
+            standard["intensity"] = intensity(cloud, fields[name], usual)
         for scans in select(fields, ["scan"]).values():  # Source 0 stands for no source.
             standard["point_source_id"] = np.nan_to_num(scans + 1.0).clip(0, 65535).astype(np.uint16)
         return standard | {dimension: fields.pop(name) for dimension, name in self.standard.items()}, fields
