@@ -35,8 +35,17 @@ class Table:
     def fields(self) -> dict[str, np.ndarray]:
         return {name: read_column(self.cells, cells, self.dtypes.get(name)) for name, cells in self.columns.items()}
 
-    def rewrite(self, cloud: Cloud, precision: Precision, added: Sequence[np.ndarray] = ()) -> Iterator[bytes]:
-        """The text with the cloud's values, without the rows that it lacks, and with (N,) columns `added`."""
+    def rewrite(
+        self,
+        cloud: Cloud,
+        precision: Precision,
+        added: Sequence[np.ndarray] = (),
+        others: Mapping[int, int] | None = None,
+    ) -> Iterator[bytes]:
+        """The text with the cloud's values, without the rows that it lacks, and with (N,) columns `added`.
+
+        `others` are new values for cells outside the rows.
+        """
         kept, syntax = np.asarray(cloud.stored), self.cells.syntax
         if (np.diff(kept) <= 0).any():
             raise InputError("the rows of a text file cannot be reordered; make a new Cloud of the points and fields")
@@ -46,19 +55,23 @@ class Table:
             edits.append(self._change(self.axes[kept, axis], cloud.points[:, axis], None, text))
         for name, cells in self.columns.items():
             values, dtype = cloud.fields[name], self.dtypes.get(name)
-            if dtype is not None and dtype.kind != "S":
+            if dtype is not None and dtype.kind not in "SO":
                 if not holds(values, dtype):
                     raise InputError(f"the values of {name!r} do not fit its type in the file, {dtype.name}")
                 values = values.astype(dtype, copy=False)
             edits.append(self._change(cells[kept].ravel(), values.ravel(), dtype, partial(spell, syntax=syntax)))
+        for cell, value in (others or {}).items():
+            edits.append(self._change(np.array([cell]), np.array([value]), None, partial(spell, syntax=syntax)))
         if added:
             edits.append(self._addition(kept, added))
         return splice(self.cells, edits)
 
     def _change(self, cells: np.ndarray, values: np.ndarray, dtype: np.dtype | None, text: Callable) -> Edits:
-        old = self.cells.strings(cells) if values.dtype.kind == "S" else read_column(self.cells, cells, dtype)
-        comparable = (old.dtype.kind == "S") == (values.dtype.kind not in "biuf") and values.dtype.kind in "biufS"
-        changed = (old != values) & ((old == old) | (values == values)) if comparable else slice(None)
+        if values.dtype.kind in "biuf":
+            old = read_column(self.cells, cells, dtype)
+            changed = (old != values) & ((old == old) | (values == values)) if old.dtype.kind in "iuf" else slice(None)
+        else:
+            changed = self.cells.strings(cells) != values if values.dtype.kind in "SO" else slice(None)
         cells, values = cells[changed], values[changed]
         # Labels bring their own quotes, and so do decimal commas between commas.
         own = values.dtype.kind not in "biuf" or self.cells.syntax.delimiter == self.cells.syntax.decimal
@@ -93,8 +106,8 @@ def read_axes(cells: Cells, which: np.ndarray) -> tuple[np.ndarray, int | None, 
 
 def read_column(cells: Cells, which: np.ndarray, dtype: np.dtype | None = None) -> np.ndarray:
     """Cells as `dtype`; without one, as the first of int64, float64 and bytes that takes them all."""
-    if dtype is not None and dtype.kind == "S":
-        return cells.strings(which)
+    if dtype is not None and dtype.kind in "SO":
+        return cells.strings(which).astype(object) if dtype.kind == "O" else cells.strings(which)
     try:
         values = parse(cells, which).values
     except NotANumberError:
