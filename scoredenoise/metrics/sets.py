@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from ..errors import InputError
+from ..jit import njit
 from ..progress import Progress, silent
 from .clouds import as_points, chamfer, emd
 
@@ -69,7 +69,7 @@ def _quick_chamfer(a: np.ndarray, b: np.ndarray) -> float:
     return float(_nearest(first, second).mean(dtype=np.float64) + _nearest(second, first).mean(dtype=np.float64))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(nogil=True, fastmath=True)
 def _nearest(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Squared distances (N,) from `points` (3, N) to the nearest of `targets` (3, M).
 

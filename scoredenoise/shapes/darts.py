@@ -1,7 +1,8 @@
 """Dart throwing: even samples with a hard least distance. Lengths are in spacings of the sample."""
 
 import numpy as np
-from numba import njit
+
+from ..jit import njit
 
 FIRST_RADIUS = 0.8
 
@@ -14,12 +15,12 @@ def throw_darts(points: np.ndarray, count: int) -> np.ndarray:
     return taken if len(taken) == count else np.arange(count)
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _bucket(x: int, y: int, z: int, buckets: int) -> int:
     return (x * 73856093 ^ y * 19349663 ^ z * 83492791) % buckets
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _throw(points: np.ndarray, count: int) -> np.ndarray:
     """Darts keep half a unit apart, so only the eight unit cells around a point's nearest corner can block it."""
     heads, links, taken = np.full(4 * count + 1, -1, np.int32), np.empty(count, np.int32), np.empty(count, np.int64)

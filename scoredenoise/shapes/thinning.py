@@ -1,7 +1,8 @@
 """Sample elimination: an evenly spread subset of random surface points. Lengths are in spacings of the subset."""
 
 import numpy as np
-from numba import njit
+
+from ..jit import njit
 
 PACKED = np.sqrt(2 / np.sqrt(3))  # the distance between neighbours in a hexagonal packing
 
@@ -36,7 +37,7 @@ def _graph(points: np.ndarray, radius: float) -> tuple[np.ndarray, Graph]:
     return order, _pairs(points.take(order, axis=0), keys[order], columns, radius)
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _pairs(points: np.ndarray, keys: np.ndarray, columns: np.ndarray, radius: float) -> Graph:
     """Each of the nine `columns` of three cells around a point is one run of the sorted keys, and only moves on."""
     n = len(points)
@@ -63,7 +64,7 @@ def _pairs(points: np.ndarray, keys: np.ndarray, columns: np.ndarray, radius: fl
     return starts, neighbours[:used], np.sqrt(squares[:used], squares[:used])
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _crowding_at_removal(starts: np.ndarray, neighbours: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """Remove points until at most `count` are left, and give each one's summed weight when it went (0 if it stayed).
 

@@ -1,7 +1,8 @@
 """Cutting a tile into small cells, each with its own spacing, from which other tiles pick their margins."""
 
 import numpy as np
-from numba import njit
+
+from ..jit import njit
 
 CELL_POINTS = 256
 _PROBES = 5
@@ -45,7 +46,7 @@ def _spacings(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return np.median(np.sqrt(quartile * copies / size), axis=(1, 2)) / _QUARTILE
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _halve(points: np.ndarray, order: np.ndarray, bounds: np.ndarray) -> None:
     """Reorder each run in place about the median of its widest axis (Hoare's selection)."""
     for run in range(len(bounds) - 1):
@@ -70,7 +71,7 @@ def _halve(points: np.ndarray, order: np.ndarray, bounds: np.ndarray) -> None:
                 last = j
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _widest_axis(points: np.ndarray, first: int, last: int) -> int:
     """The axis on which most of a few pairs of points differ most. A vote, so that stray points count little."""
     half, x, y, z = (last - first) // 2, 0, 0, 0

@@ -1,26 +1,34 @@
 """Compiling Numba kernels and calling them on tensors."""
 
 import math
+import os
 import threading
 import warnings
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 import torch
 
-kernel: Any = numba.njit(cache=True, parallel=True, nogil=True, error_model="numpy")
-routine: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
+from ...jit import njit
+
+kernel: Any = njit(parallel=True, nogil=True, error_model="numpy")
+routine: Any = njit(nogil=True, error_model="numpy")
 inline: Any = numba.njit(forceinline=True, error_model="numpy")
 
 # Numba's fallback thread pool aborts when two threads use it at once.
 _LOCK = threading.Lock()
 _HUGE = 1 << 20
+_FORKED = threading.Event()
 
 
 @cache
 def _start_pool() -> None:
+    """Start the threads, and arrange for a forked process to do without them."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_abandon_pool)
     threads = torch.get_num_threads()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The TBB threading layer")  # Open3D brings an old one, which Numba skips
@@ -29,9 +37,27 @@ def _start_pool() -> None:
         torch.set_num_threads(threads)
 
 
+def _abandon_pool() -> None:
+    """A fork copies OpenMP's pool without its threads: torch would wait on them for ever, and Numba would abort."""
+    _FORKED.set()
+    torch.set_num_threads(1)
+
+
+@cache
+def _serial(function: Any) -> Any:
+    """A kernel compiled for one thread. Numba's cache tells functions apart by name, and not by their options."""
+    source = function.py_func
+    twin = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
+    twin.__qualname__ = f"{source.__qualname__}_serial"
+    return routine(twin)
+
+
 def launch(function: Any, *args: Any) -> None:
     """Run a kernel on as many threads as torch uses, with tensors passed as contiguous arrays."""
     arrays = [a.contiguous().numpy(force=True) if isinstance(a, torch.Tensor) else a for a in args]
+    if _FORKED.is_set():
+        _serial(function)(*arrays)
+        return
     with _LOCK:
         _start_pool()
         before = numba.get_num_threads()

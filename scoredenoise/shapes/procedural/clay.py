@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 from skimage.measure import marching_cubes
 
+from ...jit import njit
 from ..mesh import Mesh, unit
 
 FAR = 1.0  # the distance stored where no stroke has reached
@@ -92,7 +92,7 @@ def isosurface(grid: np.ndarray) -> Mesh:
     return Mesh(vertices - 1, faces)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
+@njit(nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
 def _tube_distance(
     out: np.ndarray, nodes: np.ndarray, low: np.ndarray, high: np.ndarray, axis: np.ndarray, squash: float
 ) -> None:
@@ -122,7 +122,7 @@ def _tube_distance(
                     row[k] = min(row[k], (np.sqrt(norm) - radius - t * growth) / slope)
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _blend(grid: np.ndarray, distance: np.ndarray, reach: float, sign: float) -> None:
     """The quadratic smooth minimum: a union for `sign` 1, a difference for -1."""
     for i in range(grid.shape[0]):

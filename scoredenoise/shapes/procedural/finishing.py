@@ -2,9 +2,9 @@
 
 import numpy as np
 from manifold3d import Manifold, Mesh64
-from numba import njit
 from scipy.ndimage import gaussian_filter
 
+from ...jit import njit
 from ..draws import Rng, chance, log_uniform, rotation, waves
 from ..mesh import Mesh
 from .clay import isosurface
@@ -67,7 +67,7 @@ def _solid(mesh: Mesh) -> Manifold:
     return Manifold(Mesh64(mesh.vertices, mesh.faces.astype(np.uint64)))
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _rasterise(crossings: np.ndarray, triangles: np.ndarray) -> None:
     """Add 1 where each column of cells enters the solid and -1 where it leaves, averaged over 4 x 4 rays a column."""
     for (ax, ay, az), (bx, by, bz), (cx, cy, cz) in triangles:
