@@ -11,6 +11,8 @@ from scipy.spatial.distance import cdist
 from ..errors import InputError
 
 MAX_EMD_POINTS = 10_000  # the cost matrix is 800 MB there, and the time cubic
+MAX_SIZE_RATIO = 20  # an inch is 25.4 millimetres
+QUICK_PAIRS = 10_000**2  # up to here, even a search that looks at every pair takes a second
 
 
 def as_points(points: ArrayLike) -> np.ndarray:
@@ -23,10 +25,32 @@ def as_points(points: ArrayLike) -> np.ndarray:
     return array
 
 
+def check_units(a: np.ndarray, b: np.ndarray) -> None:
+    """Refuse two large (N, 3) clouds of which one is a speck, and not a part of the other.
+
+    All of the other is then about equally far from it, so a tree prunes nothing and the search is quadratic.
+    """
+    if len(a) * len(b) <= QUICK_PAIRS:
+        return
+    (size, small), (larger, large) = sorted(((_size(cloud), cloud) for cloud in (a, b)), key=lambda pair: pair[0])
+    if larger > MAX_SIZE_RATIO * size > 0:
+        gaps = [cdist(point[None], large).min() for point in small[:: len(small) // 16 + 1]]
+        if np.median(gaps) > size:
+            raise InputError(f"the two shapes differ {larger / size:,.0f} times in size; are they in the same unit?")
+
+
+def _size(points: np.ndarray) -> float:
+    """The median distance from the middle, on which strays have no say."""
+    sample = points[:: len(points) // 1000 + 1]
+    return float(np.median(np.linalg.norm(sample - np.median(sample, axis=0), axis=1)))
+
+
 def nearest_squared(points: ArrayLike, targets: ArrayLike) -> np.ndarray:
     """The squared distance (N,) from each of `points` to the nearest of `targets`."""
-    tree = _tree(distinct(as_points(targets)), 16)
-    return in_spatial_order(lambda queries: tree.query(queries, workers=-1)[0] ** 2, as_points(points))
+    points, targets = as_points(points), distinct(as_points(targets))
+    check_units(points, targets)
+    tree = _tree(targets, 16)
+    return in_spatial_order(lambda queries: tree.query(queries, workers=-1)[0] ** 2, points)
 
 
 def in_spatial_order(measure: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:

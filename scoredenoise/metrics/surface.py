@@ -1,13 +1,13 @@
 """Exact distances between a cloud and a mesh."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from ..extras import require
+from ..jit import njit
 from ..shapes.mesh import Mesh
-from .clouds import as_points, distinct, in_spatial_order
+from .clouds import as_points, check_units, distinct, in_spatial_order
 
 LEAF = 8  # points in a leaf of the ball tree
 
@@ -16,18 +16,20 @@ Vector = tuple[float, float, float]
 
 def surface_squared(points: ArrayLike, mesh: Mesh) -> np.ndarray:
     """The squared distance (N,) from each point to the mesh."""
+    check_units(points := as_points(points), mesh.vertices)
     centre, closest = mesh.bounding_sphere[0], require("point_cloud_utils").closest_points_on_mesh
 
     def measure(queries: np.ndarray) -> np.ndarray:
         # The library misreads an array of one row, so the first row is asked for twice.
         return closest(np.concatenate([queries[:1], queries]), mesh.vertices - centre, mesh.faces)[0][1:] ** 2
 
-    return in_spatial_order(measure, as_points(points) - centre)
+    return in_spatial_order(measure, points - centre)
 
 
 def face_squared(points: ArrayLike, mesh: Mesh) -> np.ndarray:
     """The squared distance (F,) from each face, as a whole triangle, to the nearest point."""
-    return _search(mesh.triangles, *_ball_tree(distinct(as_points(points))))
+    check_units(points := distinct(as_points(points)), mesh.vertices)
+    return _search(mesh.triangles, *_ball_tree(points))
 
 
 def p2s(points: ArrayLike, mesh: Mesh) -> float:
@@ -54,7 +56,7 @@ def _ball_tree(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return points.reshape(-1, LEAF, 3), np.concatenate(centres), np.concatenate(radii)
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _search(triangles: np.ndarray, leaves: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Depth first, the nearer child first, skipping each ball that cannot hold a nearer point."""
     best = np.full(len(triangles), np.inf)
@@ -78,7 +80,7 @@ def _search(triangles: np.ndarray, leaves: np.ndarray, centres: np.ndarray, radi
     return best
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _to_triangle(point: np.ndarray, corners: np.ndarray) -> float:
     """Squared distance: to the plane if the point lies over the triangle, else to the nearest edge."""
     normal = _cross(_minus(corners[1], corners[0]), _minus(corners[2], corners[0]))
@@ -92,16 +94,16 @@ def _to_triangle(point: np.ndarray, corners: np.ndarray) -> float:
     return _dot(offset, normal) ** 2 / _dot(normal, normal) if over else nearest
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _minus(a: np.ndarray, b: np.ndarray) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@njit(cache=True, inline="always")
+@njit(inline="always")
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

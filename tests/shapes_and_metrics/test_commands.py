@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
+from scoredenoise import Cloud, write
 from scoredenoise.bench.data import NOISES
 from scoredenoise.cli import measuring
 from scoredenoise.cli.main import main
@@ -120,3 +121,18 @@ def test_bad_input_gets_one_line_and_writes_nothing(line, cause):
     assert result.exit_code != 0
     assert cause in result.stderr and len(result.stderr.strip().splitlines()) == 1
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+
+
+@pytest.mark.parametrize(
+    "line", ["metres.npy millimetres.npy", "millimetres.npy metres.npy", "millimetres.npy ball.ply"]
+)
+def test_evaluate_refuses_metres_against_millimetres_but_not_a_part(rng, line):
+    ball = rng.normal(size=(200_000, 3))
+    ball /= np.linalg.norm(ball, axis=1, keepdims=True)
+    np.save("metres.npy", ball)
+    np.save("millimetres.npy", ball * 1000)
+    np.save("part.npy", ball[ball[:, 2] > 0.999].repeat(10, axis=0))
+    write("ball.ply", Cloud(ball, faces=np.arange(3000).reshape(-1, 3)))
+    result = CliRunner().invoke(main, ["evaluate", *line.split()])
+    assert result.exit_code == 1 and "same unit" in result.stderr
+    run("evaluate part.npy metres.npy")
