@@ -4,16 +4,20 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from .atomic import real
 from .errors import InputError
 
 
 def check_outputs(paths: Iterable[Path | None], overwrite: bool) -> None:
     """Check the files that one job will write. None stands for an output that was not asked for."""
-    wanted = [path for path in paths if path is not None]
-    for index, path in enumerate(wanted):
-        folder = path.resolve().parent
-        if any(same_file(path, earlier) for earlier in wanted[:index]):
+    taken = set()
+    for path in filter(None, paths):
+        folder, identity = real(path).parent, _identity(path)
+        if identity in taken:
             raise InputError(f"{path}: named for two outputs")
+        taken.add(identity)
+        if real(path).is_symlink():
+            raise InputError(f"{path}: is a loop of links")
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'is not a regular file'}")
         if path.exists() and not overwrite:
@@ -26,4 +30,8 @@ def check_outputs(paths: Iterable[Path | None], overwrite: bool) -> None:
 
 def same_file(a: Path, b: Path) -> bool:
     """Whether two paths, which need not exist, lead to one file."""
-    return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
+    return _identity(a) == _identity(b)
+
+
+def _identity(path: Path) -> object:
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else real(path)

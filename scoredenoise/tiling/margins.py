@@ -6,10 +6,11 @@ import numpy as np
 import torch
 
 from ..columns import ROW, record_type, unpack
+from ..errors import ScoreDenoiseError
 from ..io.arrays import ranges
 from ..ops.neighbours import nearest
 from .cells import BOX, CELL, cut
-from .store import Store
+from .store import DAMAGED, Store
 
 _OUTLINE = np.dtype([("number", "i8"), *BOX])
 _NEAR_TILES = 10
@@ -64,7 +65,9 @@ class TileIndex:
         return Tile(number, unpack(records.take(order), self._kind), order < len(core))
 
     def _records(self, number: int) -> np.ndarray:
-        return self._store.get(f"points-{number}", self._record)
+        if not len(records := self._store.get(f"points-{number}", self._record)):
+            raise ScoreDenoiseError(DAMAGED)
+        return records
 
     def _margin(self, number: int, reach: float, budget: int) -> np.ndarray:
         outlines = np.array(self._outlines, _OUTLINE)

@@ -1,8 +1,8 @@
 """Where tiles wait: named arrays, in memory or in a scratch folder."""
 
 import hashlib
-import os
 import shutil
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from filelock import FileLock, Timeout
 
-from ..atomic import atomic_path
-from ..errors import InputError
+from ..atomic import own_folder
 
 RESULT = "result"
 """The start of the names that outlive a run which does not finish."""
+DAMAGED = "files in the scratch folder were deleted or damaged during the run; start it again"
 
 
 class Store(Protocol):
@@ -29,7 +28,10 @@ class Store(Protocol):
         """The array, not to be changed; empty if there is none. Only the rows that are used take memory."""
 
     def put(self, name: str, rows: np.ndarray) -> None:
-        """Keep an array whole or, if interrupted, not at all."""
+        """Keep a whole array."""
+
+    def intact(self, name: str) -> bool:
+        """Whether the array is there, just as it was `put`."""
 
     def drop(self, name: str) -> None:
         """Forget an array."""
@@ -56,6 +58,9 @@ class MemoryStore:
     def put(self, name: str, rows: np.ndarray) -> None:
         self._parts[name] = [rows]
 
+    def intact(self, name: str) -> bool:
+        return bool(self._parts[name])
+
     def drop(self, name: str) -> None:
         self._parts.pop(name, None)
 
@@ -79,8 +84,12 @@ class DiskStore:
         return np.asarray(np.memmap(path, dtype, "r", shape=count)) if count else np.empty(0, dtype)
 
     def put(self, name: str, rows: np.ndarray) -> None:
-        with atomic_path(self.folder / name) as scratch:
-            scratch.write_bytes(rows.data)
+        self.drop(name)  # Writing over a file that is mapped would crash its reader.
+        self.append(name, rows)
+        self._seal(name).touch()
+
+    def intact(self, name: str) -> bool:
+        return self._seal(name).exists()
 
     def drop(self, name: str) -> None:
         (self.folder / name).unlink(missing_ok=True)
@@ -94,6 +103,11 @@ class DiskStore:
             for path in self.folder.glob(f"{RESULT}*"):
                 path.unlink()
             mark.touch()
+
+    def _seal(self, name: str) -> Path:
+        """An empty file named by the array's checksum. Neither a kill nor a power cut can leave a wrong one valid."""
+        rows = self.get(name, np.dtype(np.uint8))
+        return self.folder / f"{name}-{len(rows)}-{zlib.crc32(rows.data):08x}"
 
     def sweep(self) -> None:
         """Delete everything but results."""
@@ -109,24 +123,15 @@ class DiskStore:
 @contextmanager
 def scratch_store(folder: Path, job: str) -> Iterator[DiskStore]:
     """A store that only this run uses. It goes when the block succeeds; otherwise its finished tiles stay."""
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if folder.is_symlink() or (hasattr(os, "getuid") and folder.stat().st_uid not in (os.getuid(), 0)):
-        raise InputError(f"{folder}: the scratch folder is a link or another user's; choose another with --scratch")
-    lock, store = FileLock(folder / "lock", timeout=0), DiskStore(folder / "arrays", job)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(f"another run is writing the same output (it holds {lock.lock_file})") from error
-    finished = False
-    try:
-        store.folder.mkdir(exist_ok=True)
-        store.sweep()
-        yield store
-        finished = True
-    finally:
-        with suppress(OSError):
+    store, finished = DiskStore(folder / "arrays", job), False
+    with own_folder(folder):
+        try:
+            store.folder.mkdir(exist_ok=True)
             store.sweep()
-        resumable = not finished and any(store.folder.glob(f"{RESULT}-[0-9]*"))
-        lock.release()
-        if not resumable:
-            shutil.rmtree(folder, ignore_errors=True)
+            yield store
+            finished = True
+        finally:
+            with suppress(OSError):
+                store.sweep()
+            if finished or not any(store.folder.glob(f"{RESULT}-[0-9]*")):
+                shutil.rmtree(store.folder, ignore_errors=True)

@@ -8,10 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..columns import ROW, each, on_host, pack, record_type, unpack
+from ..errors import ScoreDenoiseError
 from ..progress import Progress, silent
 from .margins import Tile, TileIndex
 from .partition import partition, route
-from .store import RESULT, Store
+from .store import DAMAGED, RESULT, Store
 
 MIN_TILE_POINTS = 1000
 _MARGIN_SHARE = 0.6
@@ -80,32 +81,51 @@ class Tiler:
             return
         plan = repr((self._tile_points, runner.reach, options, self._output))
         self._store.claim(plan, map(self._chunk, range(self._chunks)))
-        index = self._scatter(progress)
-        waiting = [number for number, size in sorted(self._sizes.items()) if len(self._result(number)) != size]
+        self._job, waiting = (self._scatter(progress), runner, options, progress), self._unfinished()
         self.resumed = len(self._sizes) - len(waiting)
-        budget = max(int(_MARGIN_SHARE * self._tile_points), _MIN_MARGIN_BUDGET)
-        done = self.count - sum(self._sizes[number] for number in waiting)
-        progress("Denoising", done, self.count)
-        for number, estimate in runner.run((index.tile(n, runner.reach, budget) for n in waiting), options):
-            self._store.put(f"{RESULT}-{number}", pack(index.rows(number), estimate, self._output))
-            done += self._sizes[number]
-            progress("Denoising", done, self.count)
+        self._denoise(waiting)
 
     def take(self, count: int) -> Any:
-        """The estimate of the next `count` points."""
+        """The estimate of the next `count` points. A tile whose result has been lost meanwhile is denoised again."""
         start, self._taken = self._taken, self._taken + count
         if self._whole is not None:
             return each(lambda values: values[start : self._taken], self._whole)
-        records = np.empty(count, self._output)
-        for number in self._sizes:
-            if self._next_rows[number] >= self._taken:
-                continue
+        if (records := self._gather(start, self._taken)) is None:
+            self._denoise(self._unfinished())
+            if (records := self._gather(start, self._taken)) is None:
+                raise ScoreDenoiseError(DAMAGED)
+        return unpack(records, self._found)
+
+    def _denoise(self, numbers: list[int]) -> None:
+        index, runner, options, progress = self._job
+        budget = max(int(_MARGIN_SHARE * self._tile_points), _MIN_MARGIN_BUDGET)
+        done = self.count - sum(self._sizes[number] for number in numbers)
+        progress("Denoising", done, self.count)
+        for number, estimate in runner.run((index.tile(n, runner.reach, budget) for n in numbers), options):
+            self._store.put(f"{RESULT}-{number}", pack(index.rows(number), estimate, self._output))
+            self._next_rows[number] = 0
+            done += self._sizes[number]
+            progress("Denoising", done, self.count)
+
+    def _unfinished(self) -> list[int]:
+        return [number for number in sorted(self._sizes) if not self._store.intact(f"{RESULT}-{number}")]
+
+    def _gather(self, start: int, stop: int) -> np.ndarray | None:
+        """The results of these rows, or None unless the tiles hold each exactly once."""
+        records, next_rows = np.empty(stop - start, self._output), {}
+        records[ROW] = -1
+        for number in (number for number in self._sizes if self._next_rows[number] < stop):
+            if not self._next_rows[number] and not self._store.intact(f"{RESULT}-{number}"):
+                return None
             result = self._result(number)
             # np.searchsorted would read the whole strided column from disk.
-            first, last = bisect_left(result[ROW], start), bisect_left(result[ROW], self._taken)
-            np.put(records, result[ROW][first:last] - start, result[first:last])
-            self._next_rows[number] = result[ROW][last] if last < len(result) else self.count
-        return unpack(records, self._found)
+            first, last = bisect_left(result[ROW], start), bisect_left(result[ROW], stop)
+            np.put(records, result[ROW][first:last] - start, result[first:last], "clip")
+            next_rows[number] = result[ROW][last] if last < len(result) else self.count
+        if not np.array_equal(records[ROW], np.arange(start, stop)):
+            return None
+        self._next_rows = Counter({**self._next_rows, **next_rows})
+        return records
 
     def _joined(self) -> Any:
         if len(self._held) == 1:
