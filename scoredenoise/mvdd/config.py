@@ -1,8 +1,10 @@
 """The network's sizes, and the named presets."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from ..errors import InputError
+from .rigs import VIEWS
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,31 @@ class Config:
     """How far they reach to each side of its depth, in bounding radii."""
     visibility: float = 0.25
     """Tau: a point is masked if a view's own depth differs from it by more, in bounding radii."""
+
+    def __post_init__(self) -> None:
+        """A weights file may say anything, and some of these sizes cost time or memory without costing weights."""
+        widths = (*self.channels, self.middle_channels, self.embedding)
+        divisors = (self.patch, self.groups, self.head_channels, self.epipolar_heads)
+        ranges = (
+            ((self.size, *divisors), range(1, 513)),
+            (widths, range(1, 4097)),
+            ((len(self.channels), self.samples, *chain(*self.blocks)), range(1, 65)),
+            ((self.middle_blocks,), range(65)),
+            ((self.epipolar_size,), range(513)),
+            ((self.neighbours,), range(1, VIEWS)),
+        )
+        valid = (
+            all(type(size) is int and size in allowed for sizes, allowed in ranges for size in sizes)
+            and [len(pair) for pair in self.blocks] == [2] * len(self.channels)
+            and self.size % (self.patch << len(self.channels)) == 0
+            and all(width % self.groups == 0 for width in self.channels)
+            and self.middle_channels % (self.head_channels if self.global_attention else self.groups) == 0
+            and all(0 < length < 10 for length in (self.segment, self.visibility))
+            and isinstance(self.categories, tuple)
+            and all(isinstance(name, str) for name in self.categories)
+        )
+        if not valid:
+            raise InputError(f"not a valid network: {self}"[:600])
 
 
 @dataclass(frozen=True)

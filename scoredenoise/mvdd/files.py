@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import io
+from ..atomic import together
 from ..cloud import Cloud
 from ..errors import InputError
 from ..io.depth import DepthLayout
@@ -52,9 +53,11 @@ def generate_files(
     for path, shape in zip(paths, stream(model, categories, seed, sampling or Sampling(), progress), strict=True):
         if denoise:
             shape = replace(shape, points=denoiser(shape.points))
-        written.append(io.write(path, shape.points.astype(np.float32)))
-        if plot:
-            plot_shape(shape, path.with_suffix(".png"))
+        picture = path.with_suffix(".png") if plot else None
+        with together([path, picture]):
+            written.append(io.write(path, shape.points.astype(np.float32)))
+            if picture:
+                plot_shape(shape, picture)
     return written
 
 
@@ -82,9 +85,10 @@ def complete_file(
     if plot:
         require_figures()
     depth, camera = image.points[:, 2].reshape(image.grid), image.layout.camera
-    shape = complete(depth, camera, category, seed=seed, model=model, sampling=sampling, progress=progress)
-    observed = (np.arange(len(shape.points)) < shape.observed).astype(np.uint8)
-    written = io.write(target, Cloud(shape.points, {"observed": observed}))
-    if picture:
-        plot_shape(shape, picture)
+    with together([target, picture], Path(path)):
+        shape = complete(depth, camera, category, seed=seed, model=model, sampling=sampling, progress=progress)
+        observed = (np.arange(len(shape.points)) < shape.observed).astype(np.uint8)
+        written = io.write(target, Cloud(shape.points, {"observed": observed}))
+        if picture:
+            plot_shape(shape, picture)
     return written, shape

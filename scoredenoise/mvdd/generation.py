@@ -11,6 +11,8 @@ from .shape import Shape, to_points
 
 GPU_PIXELS = 32 * 64**2
 """Pixels of one view in a batch on a GPU. On a CPU, one shape at a time stays in the cache and is quickest."""
+MAX_COUNT = 100_000
+"""Shapes in one call, whose names are all checked before the work."""
 
 
 def generate(
@@ -29,8 +31,10 @@ def generate(
 
 def categories_of(model: Model, count: int, category: str | None) -> list[str]:
     """The class of each shape."""
-    if count < 1:
-        raise InputError(f"the count of shapes must be at least 1, not {count}")
+    if not 1 <= count <= MAX_COUNT:
+        raise InputError(f"the count of shapes must be at least 1 and at most {MAX_COUNT:,} a seed, not {count:,}")
+    if not model.categories:
+        raise InputError("this model has no categories to generate")
     model.label(category)
     return [category or model.categories[index % len(model.categories)] for index in range(count)]
 

@@ -24,10 +24,12 @@ def load_network(name_or_path: str | os.PathLike[str], device: torch.device) -> 
     config, tensors = load_weights(name_or_path, KIND)
     try:
         with torch.device("meta"):  # allocates nothing, and draws no random numbers
-            network = UNet(Config(**{name: _frozen(value) for name, value in config.items()}))
+            network = UNet(Config(**{name: _frozen(value) for name, value in dict(config).items()}))
         network.load_state_dict({name: t.float() for name, t in tensors.items()}, assign=True)
-    except (TypeError, RuntimeError, IndexError) as error:
+    except (TypeError, ValueError, RuntimeError, IndexError) as error:
         raise InputError(f"{name_or_path}: the weights do not fit the config that is stored with them") from error
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"{name_or_path}: some weights are not finite")
     return network.to(device).requires_grad_(False)
 
 

@@ -75,6 +75,7 @@ def test_plots(run, image):
     ("line", "cause"),
     [
         ("generate --category sofa", "choose from chair, table"),
+        ("generate --count 2000000000", "at most 100,000"),
         ("generate --sampler ancestral", "--steps is for the fast sampler"),
         ("complete depth.png", "--intrinsics"),
         ("complete depth.png --intrinsics K.txt -o depth.png", "exists"),

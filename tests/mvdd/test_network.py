@@ -86,3 +86,30 @@ def test_weights_round_trip_and_a_wrong_config_is_refused(network, random_weight
     save_weights(tmp_path / "bad", "mvdd", config | {"embedding": 64}, tensors)
     with pytest.raises(InputError, match="do not fit"):
         load_network(tmp_path / "bad", CPU)
+
+
+@pytest.mark.parametrize(
+    "absurd",
+    [
+        {"size": 10**6},
+        {"size": 18},
+        {"size": 16.0},
+        {"patch": 0},
+        {"groups": 7},
+        {"head_channels": 0},
+        {"middle_blocks": 10**9},
+        {"blocks": [[10**9, 1]]},
+        {"blocks": []},
+        {"samples": 10**9},
+        {"neighbours": -1},
+        {"segment": float("nan")},
+        {"visibility": "far"},
+        {"categories": [1, 2]},
+    ],
+    ids=str,
+)
+def test_an_absurd_config_is_refused_at_once(random_weights, tmp_path, absurd):
+    config, tensors = load_weights(random_weights, "mvdd")
+    save_weights(tmp_path / "bad", "mvdd", config | absurd, tensors)
+    with pytest.raises(InputError, match="do not fit"):
+        load_network(tmp_path / "bad", CPU)
