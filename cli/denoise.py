@@ -1,6 +1,7 @@
 """`scoredenoise denoise`."""
 
 import json
+import logging
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,7 @@ def _split_classes(context: click.Context, option: click.Parameter, values: tupl
 @overwrite_option
 @model_option
 @device_option
-@click.option("--strength", type=click.FloatRange(0, 1), default=1.0, help="The share of each move to make.")
+@click.option("--strength", type=click.FloatRange(0, 1), help="The share of each move.  [default: 1; splats, 0]")
 @click.option("--max-shift", type=click.FloatRange(min=0), help="No point moves further than this, in file units.")
 @click.option("--accuracy", type=float, metavar="SIGMA", help="The sensor's standard deviation, in file units.")
 @click.option(
@@ -50,7 +51,7 @@ def _split_classes(context: click.Context, option: click.Parameter, values: tupl
     "--outliers",
     type=click.Choice(["keep", "flag", "remove"]),
     default="keep",
-    help="What happens to stray points. A flag is class 7 in LAS, and the field 'outlier' elsewhere.",
+    help="What happens to stray points. A flag is a noise class in LAS, and the field 'outlier' elsewhere.",
 )
 @click.option("--normals", is_flag=True, help="Write the normals of the denoised surface.")
 @click.option("--shift-field", is_flag=True, help="Write the length of each move, as the field 'shift'.")
@@ -82,6 +83,7 @@ def denoise(
     from scoredenoise.pipeline import Failure, denoise_files
     from scoredenoise.tiling import connect
 
+    logging.getLogger("distributed.client").disabled = True  # It logs a traceback beside each error that it raises.
     failed = False
     with connect(scheduler) as client:
         denoiser = Denoiser(model, device, tile_points=tile_points, client=client, search=search)

@@ -11,14 +11,20 @@ from .errors import InputError
 
 NORMALS = ("nx", "ny", "nz")
 _NORMAL_SPELLINGS = (NORMALS, ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz"))
-_FARTHEST = float(np.finfo(np.float32).max)
+FARTHEST = 1e20
+"""The network squares distances in float32. Beyond this lie only the markers of missing data, such as -3.4e38."""
+NO_DATA = (-9999, -32767, -32768, -99999)
+"""The heights by which GIS programs mark a cell that has none."""
 
 
 def is_point(points: Any) -> Any:
-    """(N,) bool, for an (N, 3) float64 array or tensor: finite in float32, and not a sensor's (0, 0, 0) for a miss."""
+    """(N,) bool, for an (N, 3) float64 array or tensor: in range, and not a miss: (0, 0, 0) or a no-data height."""
     with np.errstate(over="ignore", invalid="ignore"):
         size = abs(points[:, 0]) + abs(points[:, 1]) + abs(points[:, 2])
-    return (size > 0) & (size <= _FARTHEST)
+    valid, heights = (size > 0) & (size < FARTHEST), points[:, 2]
+    for marker in NO_DATA if (heights < max(NO_DATA) + 1).any() else ():
+        valid &= abs(heights - marker) > 1e-6  # A LAS scale may round it.
+    return valid
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,11 @@ class Cloud:
     def withheld(self) -> np.ndarray | None:
         """(N,) bool, the LAS flag of points that are not to be processed."""
         return self.fields["withheld"] == 1 if "withheld" in self.fields else None
+
+    @property
+    def is_splat(self) -> bool:
+        """Whether the rows are the Gaussians of a 3D Gaussian splatting scene."""
+        return self.find("opacity", "scale_0", "rot_0") is not None
 
     def check_projected(self) -> None:
         """Refuse angles: mixed with heights, they would give a wrong result that looks right."""

@@ -1,6 +1,7 @@
 """`Denoiser` and `denoise`, for points in memory."""
 
 import os
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -8,14 +9,16 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..columns import library, on_host
 from ..errors import InputError
 from ..model.engine import MIN_POINTS, Engine
 from ..progress import Progress, silent
 from ..tiling import MIN_TILE_POINTS, ClusterRunner, LocalRunner, Runner
 from .controls import Controls
 from .guards import Guards
-from .inputs import as_floats, as_stream, like
-from .moves import Moves, Result
+from .inputs import MemoryStream, as_floats, as_stream, depth_stream, like
+from .layouts import is_batch
+from .moves import Moves, Result, why_unmoved
 from .run import denoise_stream
 from .selection import Selection
 
@@ -57,21 +60,42 @@ class Denoiser:
         """Where this process runs the network."""
         return self.engine.device
 
-    def __call__(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Any:
+    def __call__(
+        self, points: Any, *, mask: Any = None, batch: bool | None = None, progress: Progress = silent, **controls: Any
+    ) -> Any:
         """Denoise an array, a tensor, a `Cloud` or an Open3D cloud, and return a new one of the same kind.
 
         Row i stays row i. Only the rows of a boolean `mask` are denoised. `controls` are the fields of `Controls`.
+        `batch` says whether an array of three axes is (B, N, 3) clouds or one (H, W, 3) grid; by default its data do.
         """
         wanted = Controls(**controls)
-        plain = mask is None and replace(wanted, not_degrees=False) == Controls()
+        plain = mask is None and replace(wanted, not_degrees=False) in (Controls(), Controls(strength=1))
         whole = torch.is_tensor(points) and points.shape[:-1].numel() <= self.tile_points
         stays = plain and whole and isinstance(self.runner, LocalRunner)
-        return self._denoise(points, mask, wanted, progress, self.engine.network.start.device if stays else None)[0]
+        device, outputs = self.engine.network.start.device if stays else None, []
+        for cloud, rows in _clouds(points, mask, batch):
+            outputs.append(self._denoise(as_stream(cloud, wanted, device), rows, wanted, progress)[0])
+        return _joined(outputs)
 
-    def run(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Result:
+    def run(
+        self, points: Any, *, mask: Any = None, batch: bool | None = None, progress: Progress = silent, **controls: Any
+    ) -> Result:
         """The same, with each row's move, spacing, uncertainty and flags beside the output."""
-        output, moves = self._denoise(points, mask, Controls(**controls), progress)
-        return moves.result(output)
+        wanted, results = Controls(**controls), []
+        for cloud, rows in _clouds(points, mask, batch):
+            output, moves = self._denoise(as_stream(cloud, wanted), rows, wanted, progress)
+            results.append(vars(moves.result(output)))
+        return Result(**{name: _joined([result[name] for result in results]) for name in results[0]})
+
+    def depth(
+        self, image: Any, intrinsics: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any
+    ) -> Any:
+        """Denoise an (H, W) depth image along its rays, and return one of the same type and unit.
+
+        `intrinsics` is a `Pinhole` or (fx, fy, cx, cy). `outliers="remove"` clears flying pixels, to 0 or to NaN.
+        """
+        wanted = Controls(**controls)
+        return self._denoise(depth_stream(image, intrinsics, wanted), mask, wanted, progress)[0]
 
     def score_field(self, points: Any, *, not_degrees: bool = False) -> Callable[[Any], Any]:
         """The last round's ensemble score, as a function from (..., 3) positions to vectors in the cloud's units."""
@@ -94,12 +118,12 @@ class Denoiser:
 
         return score
 
-    def _denoise(
-        self, points: Any, mask: Any, controls: Controls, progress: Progress, device: torch.device | None = None
-    ) -> tuple[Any, Moves]:
-        stream = as_stream(points, controls, device)
+    def _denoise(self, stream: MemoryStream, mask: Any, controls: Controls, progress: Progress) -> tuple[Any, Moves]:
         stream.mask = mask
-        return denoise_stream(stream, controls, self.runner, self.tile_points, progress)
+        output, moves = denoise_stream(stream, controls, self.runner, self.tile_points, progress)
+        if warning := why_unmoved(stream.first, controls, moves.skipped):
+            warnings.warn(warning, stacklevel=3)
+        return output, moves
 
 
 def denoise(
@@ -107,6 +131,24 @@ def denoise(
 ) -> Any:
     """Denoise one cloud. `Denoiser` describes the arguments."""
     return Denoiser(model, device)(points, **controls)
+
+
+def _clouds(points: Any, mask: Any, batch: bool | None) -> list[tuple[Any, Any]]:
+    """Each cloud of the input with its mask. Those of a batch are grids of one row, so removal keeps their size."""
+    points = as_floats(points) if isinstance(points, list | tuple) else points
+    shape = tuple(getattr(points, "shape", ()))
+    stacked = len(shape) == 3 and shape[2] == 3
+    if batch and not stacked:
+        raise InputError(f"a batch is an array of shape (B, N, 3), not {shape or type(points).__name__}")
+    if not (stacked and shape[0] and (is_batch(points) if batch is None else batch)):
+        return [(points, mask)]
+    if mask is not None and (mask := on_host(mask)).shape not in (shape[:2], (shape[0] * shape[1],)):
+        raise InputError(f"the mask is bool of shape {shape[:2]}, not {mask.dtype} of shape {mask.shape}")
+    return [(points[i : i + 1], None if mask is None else mask.reshape(shape[:2])[i]) for i in range(shape[0])]
+
+
+def _joined(parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 or parts[0] is None else library(parts[0]).concatenate(parts)
 
 
 def _default_tile_points(device: torch.device) -> int:

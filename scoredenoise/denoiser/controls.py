@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from ..cloud import NORMALS
 from ..errors import InputError
 
 
@@ -14,8 +15,8 @@ from ..errors import InputError
 class Controls:
     """The defaults give the model's own result, with nothing added or removed."""
 
-    strength: float = 1.0
-    """The share of each move to make, from 0 to 1."""
+    strength: float | None = None
+    """The share of each move to make, from 0 to 1. By default 1, but 0 for Gaussian splats."""
     max_shift: float | None = None
     """No point moves further, in the input's units, even after rounding to the output's precision."""
     accuracy: float | None = None
@@ -37,8 +38,14 @@ class Controls:
     not_degrees: bool = False
     """Take x and y as lengths, although they look like degrees or the CRS says that they are."""
 
+    @property
+    def added_fields(self) -> list[str]:
+        """The names of the fields that the run adds."""
+        asked = {"shift": self.shift_field, "uncertainty": self.uncertainty, "outlier": self.outliers == "flag"}
+        return [*NORMALS * self.normals, *(name for name, added in asked.items() if added)]
+
     def __post_init__(self) -> None:
-        if not 0 <= self.strength <= 1:
+        if self.strength is not None and not 0 <= self.strength <= 1:
             raise InputError(f"strength is from 0 to 1, not {self.strength}")
         if self.max_shift is not None and not 0 <= self.max_shift <= math.inf:
             raise InputError(f"the largest shift is 0 or more, not {self.max_shift}")

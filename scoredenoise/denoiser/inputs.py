@@ -1,19 +1,20 @@
-"""Arrays, tensors and Open3D clouds, to a `Cloud` and back."""
+"""Arrays, tensors, depth images and Open3D clouds, to a `Cloud` and back."""
 
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 
+from ..cameras import Pinhole
 from ..cloud import NORMALS, Cloud
 from ..columns import Array, library, on_host
 from ..errors import InputError
 from ..tiling import MemoryStore, Tiler
 from .controls import Controls
-from .moves import TOO_FEW, Moves
+from .layouts import check_shape
+from .moves import Moves
 from .run import Stream
 
 
@@ -31,8 +32,6 @@ class MemoryStream(Stream[tuple[Any, Moves]]):
 
     def write(self, moves: Iterator[Moves], tiler: Tiler) -> tuple[Any, Moves]:
         [only] = moves
-        if only.skipped:
-            warnings.warn(TOO_FEW, stacklevel=5)
         return self._restore(only.cloud()), only
 
 
@@ -58,7 +57,7 @@ def as_stream(points: Any, controls: Controls, device: torch.device | None = Non
 def _from_array(points: Any, stays: bool) -> MemoryStream:
     """(N, 3), (N, 3 + k) or (H, W, 3). The fields that a run adds become new last columns."""
     array = points.detach() if stays else as_floats(points)
-    _check_shape(tuple(array.shape))
+    check_shape(array)
     table, grid = array.reshape(-1, array.shape[-1]), (array.shape[0], array.shape[1]) if array.ndim == 3 else None
 
     def cast(values: Array) -> Array:
@@ -73,6 +72,44 @@ def _from_array(points: Any, stays: bool) -> MemoryStream:
     with np.errstate(invalid="ignore"):  # Signalling NaNs.
         cloud = (_TensorCloud if stays else Cloud)(table[:, :3], others, grid)
     return MemoryStream(cloud, restore, lambda moved: like(cast(moved), points))
+
+
+def depth_stream(image: Any, intrinsics: Any, controls: Controls) -> MemoryStream:
+    """An (H, W) depth image. A pixel that is not positive and finite, or is its integer type's largest, is a hole."""
+    depth, pixels = as_floats(image).astype(np.float64), on_host(image)
+    if depth.ndim != 2 or not depth.size:
+        raise InputError(f"a depth image has shape (H, W), not {depth.shape}")
+    if controls.added_fields:
+        raise InputError(f"a depth image cannot hold new fields ({', '.join(controls.added_fields)})")
+    whole = pixels.dtype.kind != "f"
+    largest = np.iinfo(pixels.dtype).max - 1 if whole else np.finfo(pixels.dtype).max
+    seen = (depth > 0) & (depth <= largest)
+    points = _camera(intrinsics, *depth.shape).back_project(np.where(seen, depth, np.nan)).reshape(-1, 3)
+
+    def cast(depths: np.ndarray) -> Array:
+        return like((np.rint(depths).clip(1, largest) if whole else depths).astype(pixels.dtype), image)
+
+    def restore(cloud: Cloud) -> Array:
+        result, depths = pixels.copy(), cloud.points[:, 2].reshape(depth.shape)
+        kept = ~np.isnan(depths)
+        result[kept], result[seen & ~kept] = on_host(cast(depths[kept])), 0 if whole else np.nan
+        return np.ma.array(result, mask=image.mask.copy()) if np.ma.isMaskedArray(image) else like(result, image)
+
+    def stored(moved: np.ndarray) -> np.ndarray:
+        return moved * (on_host(cast(moved[:, 2])) / moved[:, 2])[:, None]
+
+    stream = MemoryStream(Cloud(points, grid=(len(depth), depth.shape[1]), viewpoint=np.zeros(3)), restore, stored)
+    stream.rays_only = True
+    return stream
+
+
+def _camera(given: Any, height: int, width: int) -> Pinhole:
+    if not isinstance(given, Pinhole) and np.shape(given) != (4,):
+        raise InputError(f"intrinsics are a Pinhole or (fx, fy, cx, cy) in pixels, not {given!r}")
+    camera = given if isinstance(given, Pinhole) else Pinhole(width, height, *map(float, given))
+    if (camera.width, camera.height) != (width, height) or not (0 <= camera.cx <= width and 0 <= camera.cy <= height):
+        raise InputError(f"the intrinsics are not those of an image of {width} by {height} pixels: {camera}")
+    return camera
 
 
 def _from_legacy_open3d(open3d: Any, given: Any, controls: Controls) -> MemoryStream:
@@ -113,13 +150,6 @@ def _numbered(points: Any, normals: Any) -> Cloud:
     """A cloud whose field "row" leads the rows that are kept back to their other attributes."""
     fields = {} if normals is None else dict(zip(NORMALS, np.asarray(normals).T, strict=True))
     return Cloud(points, {"row": np.arange(len(points)), **fields})
-
-
-def _check_shape(shape: tuple[int, ...]) -> None:
-    transposed = len(shape) == 2 and 2 <= shape[0] <= 9 and shape[1] >= 64
-    if transposed or not ((len(shape) == 2 and shape[1] >= 3) or (len(shape) == 3 and shape[2] == 3)):
-        hint = "; transpose it" if transposed else ""
-        raise InputError(f"points have shape (N, 3), (N, 3 + k) or (H, W, 3), not {shape}{hint}")
 
 
 def as_floats(values: Any) -> np.ndarray:

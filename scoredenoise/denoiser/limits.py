@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
-from ..cloud import Crs
+from ..cloud import Cloud
+from ..jit import njit
 from ..model.engine import Estimate
 from .controls import Controls
 from .directions import face_normals, lengths
@@ -26,12 +26,12 @@ _INSIDE = 1 - 1e-6
 """Keeps a capped move under the cap however its length is computed."""
 
 
-def with_cap(controls: Controls, crs: Crs | None) -> Controls:
-    """The controls with `max_shift` settled."""
-    caps = [
-        cap for cap in (controls.max_shift, controls.accuracy and DEVIATIONS * controls.accuracy) if cap is not None
-    ]
-    return replace(controls, max_shift=min(caps, default=MOST_METRES / crs.metres if crs and crs.metres else None))
+def with_limits(controls: Controls, first: Cloud) -> Controls:
+    """The controls with `strength` and `max_shift` settled. Moving a splat's centres would change its picture."""
+    strength = float(not first.is_splat if controls.strength is None else controls.strength)
+    stated = (controls.max_shift, controls.accuracy and DEVIATIONS * controls.accuracy)
+    usual = MOST_METRES / first.crs.metres if first.crs and first.crs.metres else None
+    return replace(controls, strength=strength, max_shift=min((c for c in stated if c is not None), default=usual))
 
 
 def limited(chunk: Selection, estimate: Estimate, controls: Controls) -> np.ndarray:
@@ -47,12 +47,12 @@ def limited(chunk: Selection, estimate: Estimate, controls: Controls) -> np.ndar
         np.ascontiguousarray(np.empty((0, 3)) if normals is None else normals, np.float32),
         np.empty((0, 3)) if sensors is None else sensors,
         float(chunk.z_factor),
-        float(controls.strength),
+        controls.strength,
         cap,
     )
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _limited(
     before: np.ndarray,
     target: np.ndarray,

@@ -15,6 +15,7 @@ from .limits import Rounding, differ, limited, round_moved, rounded
 from .selection import Selection
 
 TOO_FEW = f"fewer than {MIN_POINTS} distinct points to denoise, so nothing was moved"
+SPLAT = "these are Gaussian splats, whose picture would change, so nothing was moved; --strength 1 moves them"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,11 @@ class Result:
     """(N, 3) float32 if asked for. A row with no surface keeps its stored normal, or gets zeros."""
 
 
+def why_unmoved(first: Cloud, asked: Controls, skipped: bool) -> str | None:
+    """The warning for a run that moved nothing, although the user did not ask for that."""
+    return TOO_FEW if skipped else SPLAT if asked.strength is None and first.is_splat else None
+
+
 def _flag(cloud: Cloud, mask: np.ndarray) -> Cloud:
     return cloud.with_fields({"outlier": mask.astype(np.uint8)})
 
@@ -48,7 +54,7 @@ class Moves:
     chunk: Selection
     estimate: Estimate
     controls: Controls
-    """With `along` and `max_shift` settled."""
+    """With `along`, `strength` and `max_shift` settled."""
     rounding: Rounding
 
     @cached_property

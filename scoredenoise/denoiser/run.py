@@ -1,4 +1,4 @@
-"""The one path: chunks of a cloud, guards, tiles, the model, allowed moves, chunks again."""
+"""The one path: chunks of a cloud, guards, tiles, the model, allowed moves, checks, chunks again."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,10 +11,11 @@ from ..cloud import Cloud
 from ..model.engine import ModelOptions, unmoved
 from ..progress import Progress
 from ..tiling import Runner, Store, Tiler
+from .checks import checked
 from .controls import Controls
 from .directions import with_direction
 from .guards import Guards
-from .limits import with_cap
+from .limits import with_limits
 from .moves import Moves
 from .selection import Selection
 
@@ -58,11 +59,11 @@ def denoise_stream(stream: Stream[T], controls: Controls, runner: Runner, tile_p
     select = lru_cache(1)(partial(Selection, controls=controls, mask=stream.mask))
     first = select(stream.first)
     guards = Guards(first.cloud, stream.count, controls)
-    controls = with_cap(with_direction(controls, first, stream.rays_only), first.cloud.crs)
+    controls = with_limits(with_direction(controls, first, stream.rays_only), first.cloud)
     options = ModelOptions(
         normals=controls.normals or controls.along == "normal",
         accuracy=controls.accuracy,
-        upright=first.cloud.crs is not None,
+        upright=first.cloud.crs is not None and not first.cloud.crs.geographic,
     )
 
     example = first.observations(controls.along)
@@ -77,4 +78,5 @@ def denoise_stream(stream: Stream[T], controls: Controls, runner: Runner, tile_p
     tiler.run(runner, options, progress)
 
     chunks = map(select, stream.read("Writing"))
-    return stream.write((Moves(chunk, tiler.take(len(chunk.rows)), controls, stream.round) for chunk in chunks), tiler)
+    moves = (Moves(chunk, tiler.take(len(chunk.rows)), controls, stream.round) for chunk in chunks)
+    return stream.write(checked(moves, stream.count), tiler)

@@ -1,6 +1,5 @@
 """One file as a stream: read twice, in chunks if it is large, and written once."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -8,20 +7,22 @@ from contextlib import ExitStack
 import numpy as np
 
 from .. import io, report
-from ..atomic import atomic_path
+from ..atomic import stamp, together
 from ..cloud import Cloud
 from ..denoiser import Denoiser
 from ..denoiser.moves import Moves
 from ..denoiser.run import Stream, denoise_stream
 from ..errors import InputError
+from ..io.las.scaling import has_position
 from ..progress import Progress
 from ..tiling import MemoryStore, Tiler
-from .scratch import check_space, open_scratch, output_bytes, stamp
+from .scratch import check_space, open_scratch
 from .settings import Settings
 from .summary import Summary, Totals, notes
 from .tasks import Task
 
 _MAX_ROWS = 400_000
+_SAMPLE = 20_000
 
 
 def run_task(task: Task, denoiser: Denoiser, settings: Settings, progress: Progress) -> Summary:
@@ -29,14 +30,13 @@ def run_task(task: Task, denoiser: Denoiser, settings: Settings, progress: Progr
     task.check(settings.overwrite)
     if task.report:
         report.require_plotting()
-    with ExitStack() as cleanup:
+    with ExitStack() as cleanup, together(task.targets, task.input):
         stream = FileStream(task, denoiser, settings, progress, cleanup)
         summary = denoise_stream(stream, settings, denoiser.runner, denoiser.tile_points, progress)
-    if task.report and stream.sampler:
-        facts, title = summary.facts(), task.input.name
-        report.write_report(
-            task.report, stream.sampler, title=title, unit=summary.unit, facts=facts, notes=summary.notes
-        )
+        if task.report and stream.sampler:
+            report.write_report(
+                task.report, stream.sampler, task.input.name, summary.unit, summary.facts(), summary.notes
+            )
     return summary
 
 
@@ -54,11 +54,13 @@ class FileStream(Stream[Summary]):
         self.first = next(self._source.chunks(self._rows)) if large else self._source.read()
         if self.first.faces is not None and len(self.first) < self.count:
             self.first = self._source.read()
-        self.rays_only = io.prepare(task.output, self.first, widen=settings.widen).rays_only
+        self._output = io.prepare(task.output, self.first, widen=settings.widen)
+        self.rays_only = self._output.rays_only
         self._scratch = cleanup.enter_context(open_scratch(task, denoiser, settings)) if large else None
         self.store = self._scratch or MemoryStore()
         self.sampler = report.Sampler() if task.report else None
         self._corners: list[np.ndarray] = []
+        self._samples: list[np.ndarray] = []
 
     def read(self, stage: str) -> Iterator[Cloud]:
         if len(self.first) == self.count:
@@ -69,6 +71,7 @@ class FileStream(Stream[Summary]):
         for chunk in self._source.chunks(self._rows):
             if measuring:
                 self._corners.append(_bounds(chunk.points))
+                self._samples.append(chunk.points[:: self.count // _SAMPLE + 1].copy())
             yield chunk
             done += len(chunk)
             self._progress(stage, done, self.count)
@@ -76,14 +79,13 @@ class FileStream(Stream[Summary]):
 
     def reserve(self, bytes_a_point: int) -> None:
         if self._scratch:
-            size = output_bytes(self._task, self.first, self.count, self._settings)
-            check_space(self._scratch, self._task, self.count * bytes_a_point, size)
+            size = self._output.estimate_bytes(self.first, self.count, self._settings.added_fields)
+            check_space(self._task, size, self._scratch, self.count * bytes_a_point)
 
     def prepare(self) -> None:
-        # A kill leaves the partial output of a large file in the scratch folder, which the next run sweeps.
-        path = self._scratch.folder / f"to-{self._task.output.name}" if self._scratch else self._task.output
-        bounds = _bounds(np.concatenate(self._corners)) if self._corners else None
-        self._output = io.prepare(path, self.first, bounds=bounds, widen=self._settings.widen)
+        if self._corners:
+            bounds, sample = _bounds(np.concatenate(self._corners)), np.concatenate(self._samples)
+            self._output = io.prepare(self._task.output, self.first, bounds, self._settings.widen, sample)
 
     def round(self, points: np.ndarray) -> np.ndarray:
         return self._output.round(points)
@@ -91,9 +93,6 @@ class FileStream(Stream[Summary]):
     def write(self, moves: Iterator[Moves], tiler: Tiler) -> Summary:
         task, totals = self._task, Totals(self.count)
         written = self._output.write(self._counted(chunk, totals) for chunk in moves)
-        if self._scratch:
-            with atomic_path(task.output) as partial:
-                shutil.move(self._output.path, partial)
         return Summary(
             input=str(task.input),
             output=str(task.output),
@@ -122,6 +121,6 @@ class FileStream(Stream[Summary]):
 
 
 def _bounds(points: np.ndarray) -> np.ndarray:
-    """The (2, 3) least and greatest finite coordinates; infinite on an axis that has none."""
-    axes = [values[np.isfinite(values)] for values in points.T]
+    """The (2, 3) least and greatest coordinates of the rows that have a position; infinite if there are none."""
+    axes = points[has_position(points)].T
     return np.array([[values.min(initial=np.inf), values.max(initial=-np.inf)] for values in axes]).T

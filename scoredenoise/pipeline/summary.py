@@ -10,7 +10,7 @@ import numpy as np
 from .. import io
 from ..cloud import Cloud
 from ..denoiser.limits import differ
-from ..denoiser.moves import TOO_FEW, Moves
+from ..denoiser.moves import Moves, why_unmoved
 from .settings import Settings
 
 _SAMPLE = 200_000
@@ -37,7 +37,7 @@ class Summary:
     """Rows read."""
     written: int
     invalid: int
-    """Rows that are NaN, infinite or (0, 0, 0)."""
+    """Rows that are NaN, out of range or (0, 0, 0), or have a no-data height."""
     excluded: int
     """Rows left alone for their class, their withheld flag, or being an early return of their pulse."""
     left_alone: int
@@ -116,10 +116,10 @@ class Totals:
 def notes(totals: Totals, first: Cloud, output: io.Output, written: io.Written, settings: Settings) -> Iterator[str]:
     """One sentence for each thing that applies."""
     counts = totals.counts
-    if totals.skipped:
-        yield f"Warning: {TOO_FEW}."
+    if warning := why_unmoved(first, settings, totals.skipped):
+        yield f"Warning: {warning}."
     if counts["invalid"]:
-        yield f"Rows with no point (NaN, infinite or 0, 0, 0): {counts['invalid']:,}."
+        yield f"Rows with no point (NaN, out of range, a no-data height or 0, 0, 0): {counts['invalid']:,}."
     if counts["excluded"]:
         which = "vegetation, wires, noise, early returns" if settings.classes is None else "other classes"
         yield f"Points left alone as {which} or withheld: {counts['excluded']:,}. --classes chooses them."
@@ -134,8 +134,8 @@ def notes(totals: Totals, first: Cloud, output: io.Output, written: io.Written, 
     yield from _about_normals(first, settings, totals.along)
     if written.dropped:
         yield f"Dropped, as {output.format.name} cannot hold them: {', '.join(written.dropped)}."
-    for name, added in ("shift", settings.shift_field), ("uncertainty", settings.uncertainty):
-        if added and name in first.fields:
+    for name in "shift", "uncertainty":
+        if name in settings.added_fields and name in first.fields:
             yield f"The input's field '{name}' was replaced."
     yield from (f"{note[0].upper()}{note[1:].rstrip('.')}." for note in written.notes)
 

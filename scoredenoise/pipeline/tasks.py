@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import io
+from ..atomic import real
 from ..errors import InputError
 from ..outputs import check_outputs, same_file
 from .settings import PathLike, Settings
@@ -41,6 +42,8 @@ class Task:
         """Refuse targets that cannot be written, or that would destroy something."""
         if self.report and same_file(self.report, self.input):
             raise InputError(f"{self.report}: the report needs a name of its own")
+        if self.report and self.report.exists() and io.is_cloud_file(self.report):
+            raise InputError(f"{self.report}: is a point cloud, which a report never replaces; use --report NAME.html")
         if not overwrite and self.input.exists() and same_file(self.output, self.input):
             raise InputError(f"{self.output}: is the input; --overwrite replaces it")
         check_outputs(self.targets, overwrite)
@@ -52,7 +55,7 @@ def expand(inputs: Iterable[PathLike], settings: Settings) -> list[Path]:
     for given in map(Path, inputs):
         inside = sorted(path for path in given.iterdir() if _is_input(path, settings)) if given.is_dir() else []
         for path in inside or [given]:
-            paths.setdefault(path.resolve(), path)
+            paths.setdefault(real(path), path)
     return list(paths.values())
 
 

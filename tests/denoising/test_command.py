@@ -47,7 +47,11 @@ def test_nothing_is_overwritten_unasked(command, cloud):
     os.link(cloud, link)
     assert refused(command(cloud, "-o", other), "exists; --overwrite")
     assert refused(command(cloud, "-o", link), "is the input; --overwrite")
-    assert refused(command(cloud, "--report", other), "exists; --overwrite")
+    assert refused(command(cloud, "--report", other), "is a point cloud")
+    assert refused(command("--overwrite", "--report", other, cloud), "is a point cloud")
+    page = other.replace(cloud.with_name("page.html"))
+    assert refused(command(cloud, "--report", page), "exists; --overwrite")
+    page.replace(other)
     assert refused(command(cloud, "--report", cloud, "--overwrite"), "name of its own")
     assert (cloud.read_bytes(), other.read_text(), len(names(cloud.parent))) == (original, "precious", 3)
     assert command(cloud, "-o", cloud, "--overwrite").exit_code == 0

@@ -47,9 +47,9 @@ def test_classes(run, write_las, make, options, moved):
     assert summary["excluded"] == 600 * (6 - len(moved))
 
 
-def test_outliers_become_class_7_or_go(run, write_las, make):
+def test_outliers_become_noise_or_go(run, write_las, make):
     path = write_las(np.vstack([[25, 25, 90], make.sheet(noise=0.3)]) + MAP, classification=np.full(2501, 2))
-    assert list(laspy.read(run(path, "--outliers", "flag")["output"]).classification) == [7] + [2] * 2500
+    assert list(laspy.read(run(path, "--outliers", "flag")["output"]).classification) == [18] + [2] * 2500
     assert list(laspy.read(run(path, "--outliers", "remove")["output"]).gps_time) == list(range(1, 2501))
 
 

@@ -123,3 +123,61 @@ def test_an_input_that_changes_under_the_run_is_refused(tiled, points, write_las
     with pytest.raises(InputError, match="changed while"):
         denoise_file(path, denoiser=tiled, progress=rewrite)
     assert not (tmp_path / "survey.denoised.las").exists()
+
+
+def damage(path, how):
+    if how == "deleted":
+        path.unlink()
+    else:
+        with path.open("rb+") as file:
+            file.seek(0 if how == "zeroed" else 8)  # Past the first row's number.
+            file.write(bytes(path.stat().st_size if how == "zeroed" else 8))
+
+
+@pytest.mark.parametrize(
+    ("how", "when"),
+    [
+        *((how, when) for how in ("deleted", "zeroed", "one value") for when in ("between runs", "Denoising")),
+        ("deleted", "Writing"),
+        ("zeroed", "Writing"),
+    ],
+)
+def test_a_tile_whose_result_is_lost_is_done_again(tiled, points, write_las, tmp_path, how, when):
+    path, damaged = write_las(points), []
+
+    def spoil(stage, *_):
+        if stage == when and not damaged:
+            damaged.extend(tmp_path.glob(".scoredenoise-*/*/result-0"))
+            for result in damaged:
+                damage(result, how)
+
+    if when == "between runs":
+        interrupt(path, tiled)
+        spoil(when)
+    summary = denoise_file(path, denoiser=tiled, progress=spoil)
+    assert (len(damaged), summary.resumed_tiles) == (1, when == "between runs")
+    denoise_file(path, tmp_path / "fresh.las", denoiser=tiled)
+    assert (tmp_path / "survey.denoised.las").read_bytes() == (tmp_path / "fresh.las").read_bytes()
+
+
+def test_a_scratch_folder_that_is_emptied_stops_the_run(tiled, points, write_las, tmp_path):
+    path = write_las(points)
+
+    def empty(stage, *_):
+        for file in tmp_path.glob(".scoredenoise-*/*/*") if stage == "Writing" else ():
+            file.unlink()
+
+    with pytest.raises(scoredenoise.ScoreDenoiseError, match="start it again"):
+        denoise_file(path, denoiser=tiled, progress=empty)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_space_for_a_conversion_to_text_is_not_underrated(tiled, points, tmp_path, monkeypatch):
+    path = scoredenoise.write(tmp_path / "a.ply", np.column_stack([points, points / 7])).path
+    size = (tmp_path / denoise_file(path, tmp_path / "a.csv", denoiser=tiled, normals=True).output).stat().st_size
+    needed = size + len(points) * (32 + 54)  # The output, and the tiles with their results.
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=needed - 1))
+    with pytest.raises(InputError, match="GB free"):
+        denoise_file(path, tmp_path / "b.csv", denoiser=tiled, normals=True)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=1.3 * needed))
+    denoise_file(path, tmp_path / "b.csv", denoiser=tiled, normals=True)
