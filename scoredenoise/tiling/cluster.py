@@ -1,10 +1,11 @@
 """Denoising tiles on a Dask cluster. The workers need this package, and no access to the client's files."""
 
+import pickle
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,17 +37,24 @@ class ClusterRunner:
             while True:
                 room = TILES_A_WORKER * max(1, len(self._client.nthreads())) - len(flying)
                 for tile in islice(tiles, max(room, 0)):
-                    flying[self._submit(_denoise_on_worker, weights, *self._settings, tile, options)] = tile.number
+                    job = pickle.dumps(partial(_denoise_on_worker, *self._settings, tile, options))
+                    flying[self._submit(_unsealing(), job, weights)] = tile.number
                 if not flying:
                     return
                 future = next(distributed.as_completed(flying, loop=self._client.loop))
                 yield flying.pop(future), future.result()
+        except ImportError as error:
+            raise ScoreDenoiseError(f"every Dask worker needs scoredenoise {__version__} ({error})") from error
         except distributed.KilledWorker as error:
             raise ScoreDenoiseError(
                 "several workers died on one tile; a lower --tile-points needs less memory"
             ) from error
-        except (distributed.client.FutureCancelledError, distributed.client.ClosedClientError, OSError) as error:
-            raise ScoreDenoiseError(f"the cluster stopped ({' '.join(str(error).split())})") from error
+        except Exception as error:  # A client that has been closed fails in many ways.
+            lost = isinstance(error, distributed.client.FutureCancelledError | OSError)
+            if not lost and self._client.status == "running":
+                raise
+            cause = " ".join(str(error).split()) if lost else f"its client is {self._client.status}"
+            raise ScoreDenoiseError(f"the cluster stopped ({cause})") from error
         finally:
             for future in flying:
                 future.release()
@@ -72,8 +80,16 @@ def connect(address: str | None) -> Iterator[Any]:
         yield client
 
 
+def _unsealing() -> Callable[[bytes, bytes], Estimate]:
+    """Runs a pickled job. A nested function travels by value, so only running the task needs this package.
+
+    A task that Dask itself cannot unpickle stalls its worker or fails on the scheduler.
+    """
+    return lambda job, weights: pickle.loads(job)(weights)
+
+
 def _denoise_on_worker(
-    weights: bytes, version: str, device: str | None, search: str, tile: Tile, options: ModelOptions
+    version: str, device: str | None, search: str, tile: Tile, options: ModelOptions, weights: bytes
 ) -> Estimate:
     if version != __version__:
         raise InputError(f"a worker has scoredenoise {__version__}, and the client has {version}")

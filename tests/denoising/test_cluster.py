@@ -3,6 +3,10 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -74,3 +78,64 @@ def test_a_scheduler_that_does_not_answer_is_a_clear_error(command):
         result = command("a.ply", "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")
     assert result.exit_code == 1
     assert "no Dask scheduler answers" in result.stderr
+
+
+BARE_CLUSTER = """
+import sys, distributed
+sys.modules["scoredenoise"] = None
+layout = {"n_workers": 1, "threads_per_worker": 1, "memory_limit": 0, "processes": sys.argv[1] == "scheduler"}
+with distributed.LocalCluster(host="127.0.0.1", protocol="tcp", dashboard_address="127.0.0.1:0", **layout) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+"""
+
+
+@contextmanager
+def cluster_without_the_package(on):
+    """A process that cannot import the package. Its worker can, if that is a process of its own."""
+    line = [sys.executable, "-c", BARE_CLUSTER, on]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        yield process, process.stdout.readline().strip()
+
+
+@pytest.mark.parametrize("on", ["scheduler", "scheduler and worker"])
+def test_only_workers_need_the_package_and_one_line_says_so(command, make, write_las, on):
+    with cluster_without_the_package(on) as (_, address):
+        result = command(write_las(make.sheet()), "--scheduler", address)
+    if on == "scheduler":
+        assert result.exit_code == 0, result.output
+    else:
+        assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+        assert "every Dask worker needs scoredenoise" in result.stderr
+
+
+@pytest.mark.parametrize("how", ["closed", "killed", "client"])
+@pytest.mark.parametrize("done_first", [0, 1])
+def test_a_cluster_that_stops_mid_run_is_one_line(strip, how, done_first):
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "2s"}),
+        cluster_without_the_package("scheduler") as (process, address),
+        distributed.Client(address, set_as_default=False) as client,
+    ):
+
+        def stop(stage, done, total):
+            if stage == "Denoising" and done >= done_first:
+                {"closed": process.stdin.close, "killed": process.kill, "client": client.close}[how]()
+                if how != "client":
+                    process.wait()
+
+        with pytest.raises(ScoreDenoiseError, match=r"^the cluster stopped.*$"):
+            Denoiser("fast", "cpu", tile_points=1000, client=client)(strip, progress=stop)
+
+
+def test_the_command_shows_no_traceback_when_its_cluster_closes(make, write_las, tmp_path):
+    line = [sys.executable, "-m", "scoredenoise", "denoise", write_las(make.sheet(400)), "--tile-points", "1000"]
+    with (
+        cluster_without_the_package("scheduler") as (cluster, address),
+        subprocess.Popen([*line, "--scheduler", address], stderr=subprocess.PIPE, text=True) as run,
+    ):
+        while run.poll() is None and not list(tmp_path.glob(".scoredenoise-*/*/result-0")):
+            time.sleep(0.05)
+        cluster.stdin.close()
+        errors = run.stderr.read()
+    assert "the cluster stopped" in errors and "Traceback" not in errors
