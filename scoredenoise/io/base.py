@@ -16,6 +16,7 @@ from .precision import Precision
 
 MAX_WHOLE_BYTES = 4 * 2**30
 """The largest file that is read when its format or encoding cannot be read in chunks."""
+MAX_COLUMNS = 4096
 
 L = TypeVar("L", bound=Layout)
 
@@ -34,10 +35,13 @@ class Reader:
 class Target:
     """What a writer is asked for."""
 
+    name: str
     format: Format
     widen: bool
     bounds: np.ndarray | None
     """(2, 3) minimum and maximum of all chunks, or None if the cloud at hand is all there is."""
+    sample: np.ndarray | None = None
+    """(M, 3) points from all chunks."""
 
 
 class Writer(ABC):
@@ -53,7 +57,7 @@ class Writer(ABC):
         self.dropped: list[str] = []
         self.notes: list[str] = []
         self.skipped = 0
-        """Rows without a position that the format could not hold."""
+        """Rows that the format could not hold."""
 
     def note(self, text: str) -> None:
         """Add a note, once however many chunks give cause for it."""
@@ -64,6 +68,10 @@ class Writer(ABC):
         """Say so if integers that are about to be stored as float64 are too long for it."""
         if values.dtype.kind in "iu" and max(int(values.max(initial=0)), -int(values.min(initial=0))) > 2**53:
             self.note(f"{name} lost its last digits, as the format has no 64-bit integers")
+
+    def flag(self, cloud: Cloud, mask: np.ndarray) -> Cloud:
+        """The cloud with the rows of an (N,) mask marked as outliers."""
+        return cloud.with_fields({"outlier": mask.astype(np.uint8)})
 
     @abstractmethod
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
@@ -99,6 +107,12 @@ def check_whole(size: int, what: str = "this file") -> None:
             f"{what} takes {size / 2**30:.1f} GiB, and the limit for one that cannot be read in chunks is "
             f"{MAX_WHOLE_BYTES / 2**30:g} GiB; LAS, LAZ, binary PLY and delimited text have no limit"
         )
+
+
+def check_columns(count: int) -> None:
+    """Refuse rows that are too long to be points. Each column is a field, with a cost of its own."""
+    if count > MAX_COLUMNS:
+        raise InputError(f"a row has more than {MAX_COLUMNS:,} values, which is the limit for a point; is it a raster?")
 
 
 def read_whole(path: Path) -> bytes:
