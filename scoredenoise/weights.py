@@ -45,7 +45,7 @@ def load_weights(name_or_path: str | os.PathLike[str], kind: str) -> tuple[dict[
             metadata = file.metadata() or {}
             if metadata.get("kind") != kind:
                 raise InputError(f"{path}: holds {metadata.get('kind', 'unknown')} weights, not {kind} weights")
-            if (version := metadata.get("format_version")) not in map(str, range(1, VERSIONS.get(kind, 1) + 1)):
+            if (version := metadata.get("format_version")) not in [str(n + 1) for n in range(VERSIONS.get(kind, 1))]:
                 raise InputError(f"{path}: format version {version} needs a newer scoredenoise")
             return json.loads(metadata["config"]), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (SafetensorError, KeyError, json.JSONDecodeError) as error:

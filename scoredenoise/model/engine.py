@@ -140,7 +140,7 @@ class Engine:
         return each(Tensor.numpy, copies)
 
     def _by_class(self, cloud: Observations, options: ModelOptions) -> Estimate:
-        classes, order = torch.sort(cloud.classes, stable=True)
+        classes, order = torch.as_tensor(cloud.classes).sort(stable=True)
         groups = order.split(classes.unique_consecutive(return_counts=True)[1].tolist())
         parts = [
             self._estimate(each(partial(torch.index_select, dim=0, index=rows), cloud), options) for rows in groups

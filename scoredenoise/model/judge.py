@@ -122,7 +122,7 @@ class Judge(nn.Module):
         assert finest.parents is not None
         fine = _spread(self.late_spread[0], middle, fine[rows], Graph(*(part[rows] for part in finest.parents)))
         outputs = self.outputs(self.hidden.normalised(fine).relu())
-        errors, leanings, (relief, size, loose, stray) = *outputs[:, :-4].chunk(2, 1), outputs[:, -4:].unbind(1)
+        (errors, leanings), (relief, size, loose, stray) = outputs[:, :-4].chunk(2, 1), outputs[:, -4:].unbind(1)
 
         spacing = finest.spacing[rows]
         options = torch.cat([scouting.residuals.moves[rows], proposal.moves[rows], close[rows, None]], 1)
