@@ -7,10 +7,13 @@ from torch import Tensor
 
 from ..ops import planes
 from ..ops.graph import fade
+from ..ops.neighbours import Search
+from ..ops.planes import dot
 from .climbing import Climb
 from .pyramid import AVERAGED, SCALES, Scale, around
+from .relief import find_relief
 
-SHAPE_CUES, HINT_CUES, CLIMB_CUES = 41, 7, 28
+SHAPE_CUES, HINT_CUES, CLIMB_CUES = 51, 7, 36
 FINEST = 0.003
 """Lengths under this many spacings all look alike."""
 
@@ -45,11 +48,20 @@ def shape_cues(scale: Scale) -> tuple[Tensor, Residuals]:
     kinds = [min(kind, scale.moves.shape[1] - 1) for kind in range(SCALES)]
     found, fit, unit = residuals(scale.moves[:, kinds], scale), scale.fit, scale.spacing[:, None]
     steps, projectors = found.moves.diff(dim=1), scale.projectors[:, kinds[:3:2]]
-    centres = fit.centres / unit
+    centres, height = fit.centres / unit, _bounded(found.moves[:, 2] / found.typical[:, 2:3])
+    # On a scan's lattice, a point is in the middle of its few nearest, and they are in a line or a plane.
+    close = planes.fit(scale.points, scale.own.rows[:, 1 : AVERAGED - 1], fade(scale.own.distance[:, 1:AVERAGED]))
+    middle, flatness = close.centres / unit, _size(close.shares[:, 1:].relu())
     cues = [
+        # Noise is as long-tailed and as rough on one side as on the other. A wood has a flat floor and a ragged top.
+        height * dot(height, height)[:, None] / 2,
+        height * (flatness[:, 1:] + 0.7),
+        flatness,
+        _size(dot(middle, middle))[:, None],
+        _size(dot(height, height))[:, None],
         found.cues,
         _size(dot(steps, steps) / found.typical[:, 1:].square()),
-        _bounded(found.moves[:, 2] / found.typical[:, 2:3]),
+        height,
         projectors[..., 2],
         projectors[..., :3].sum(2) - 1,
         _size(fit.shares[:, 1:].relu()),
@@ -74,14 +86,26 @@ def hint_cues(scale: Scale, found: Residuals, hints: Hints) -> Tensor:
     return cues
 
 
-def climb_cues(scale: Scale, found: Residuals, climb: Climb, chosen: Tensor) -> tuple[Tensor, Residuals, Tensor]:
-    """(N, CLIMB_CUES) of the network's proposal at the `chosen` (N,) scales; and its (N, 3) mean over a few points."""
+def climb_cues(
+    pyramid: list[Scale], found: Residuals, climb: Climb, chosen: Tensor, search: Search
+) -> tuple[Tensor, Residuals, Tensor]:
+    """(N, CLIMB_CUES) of the network's proposal at the `chosen` (N,) scales, and its residuals.
+
+    Last come its (N, 2, 3) means over a few points and along a strip, in spacings: the relief that it may erase.
+    """
+    scale = pyramid[0]
     own = residuals(climb.moves[:, None], scale)
     move, typical, slides = own.moves, own.typical, climb.slides / scale.spacing[:, None]
     rows, weights = scale.own.rows[:, : AVERAGED - 1], fade(scale.own.distance[:, :AVERAGED])
     close, apart = planes.mix(move[:, 0], rows, weights), found.moves - move
+    wide = around(typical.square(), scale).sqrt()
+    relief = find_relief(pyramid, move[:, 0], wide[:, 0], search)
     cues = [
         own.cues,
+        _bounded(3 * relief.move / wide),
+        _bounded(3 * dot(relief.move, move[:, 0])[:, None] / wide.square()),
+        _bounded(3 * dot(relief.move, relief.move)[:, None].sqrt() / wide),
+        _bounded(3 * torch.stack([relief.strength, relief.usual, relief.crowding - 0.5], 1) - 1.5),
         _bounded(move[:, 0] / typical),
         _bounded(close / typical),
         dot(close, close)[:, None].sqrt().div(typical).clamp_max(4),
@@ -91,13 +115,7 @@ def climb_cues(scale: Scale, found: Residuals, climb: Climb, chosen: Tensor) -> 
         climb.stray[:, None] * 3,
         torch.eye(SCALES, device=move.device)[chosen],
     ]
-    return torch.cat(cues, 1), own, close
-
-
-def dot(a: Tensor, b: Tensor) -> Tensor:
-    """Over a last axis of 3, where torch's sum is slow."""
-    x, y, z = (a * b).unbind(-1)
-    return x + y + z
+    return torch.cat(cues, 1), own, torch.stack([close, relief.move], 1)
 
 
 def _size(squared: Tensor) -> Tensor:

@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from ..ops import planes
 from ..ops.block import normalise, project
 from ..ops.graph import Graph, gather
+from ..ops.neighbours import Search
+from ..ops.planes import dot
 from .climbing import Climb
-from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Residuals, climb_cues, dot, hint_cues, shape_cues
+from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Residuals, climb_cues, hint_cues, shape_cues
 from .encoder import Block, matrix
-from .pyramid import SCALES, Scale, around, handed_down, handed_up
+from .pyramid import REGION, SCALES, Scale, around, handed_down, handed_up
 
-REGION = 2
-"""The scale whose points stand for regions."""
 CANDIDATES = SCALES + 2
 """Staying, the plane of each scale, and the network's proposal."""
 SHARPNESS = 3.0
@@ -36,6 +36,7 @@ class Scouting(NamedTuple):
     """What the judge makes of the points alone."""
 
     regrets: Tensor  # (R, SCALES): for each region, how much worse than the best it is to run the network at a scale
+    guesses: Tensor  # (R, 3): the logits of `loose` and `sampled`, and the log of the noise, which only train it
     cues: Tensor  # (N, SHAPE_CUES + HINT_CUES)
     residuals: Residuals
     features: list[Tensor]  # of the scales from 1 to REGION
@@ -46,7 +47,7 @@ class Verdict(NamedTuple):
 
     moves: Tensor  # (N, 3), which do not slide
     uncertainty: Tensor  # (N,)
-    loose: Tensor  # (N,) logit of not being on a surface
+    loose: Tensor  # (N,) logit of being in foliage or the like, or just under it
     stray: Tensor  # (N,) logit
     sampled: Tensor  # (R,) logit, for each region, of being a sample of a shape that noise has made uneven
     candidates: Tensor  # (N, CANDIDATES, 3)
@@ -79,11 +80,11 @@ class Judge(nn.Module):
         self.embed = nn.ModuleList(Linear(SHAPE_CUES * (1 + (scale > 0)) + HINT_CUES, width) for scale in range(SCALES))
         self.pool, self.across = blocks(SCALES - 1), blocks(SCALES - 1)
         self.spread, self.again = blocks(SCALES - 1 - REGION), blocks(SCALES - 1 - REGION)
-        self.regret = Linear(width, SCALES, 0.1)
+        self.regret = Linear(width, SCALES + 3, 0.3)
         self.embed_climb = Linear(SHAPE_CUES + HINT_CUES + CLIMB_CUES, width)
         self.late_pool, self.late_across, self.late_spread = blocks(REGION), blocks(REGION + 2), blocks(REGION)
         self.sampled = Linear(width, 1, 0.3)
-        self.hidden, self.outputs = Linear(width, 2 * width), Linear(2 * width, 2 * CANDIDATES + 4, 0.05)
+        self.hidden, self.outputs = Linear(width, 2 * width), Linear(2 * width, 2 * CANDIDATES + 5, 0.1)
 
     def scout(self, pyramid: list[Scale], hints: Hints) -> Scouting:
         cues, residuals = shape_cues(pyramid[0])
@@ -97,7 +98,8 @@ class Judge(nn.Module):
         for index in reversed(range(REGION, SCALES - 1)):
             heard = _spread(self.spread[index - REGION], features[index + 1], features[index], pyramid[index].parents)
             features[index] = self.again[index - REGION](heard, heard, pyramid[index].graph)
-        return Scouting(self.regret.normalised(features[REGION]), cues, residuals, features[1 : REGION + 1])
+        regrets, guesses = self.regret.normalised(features[REGION]).split([SCALES, 3], 1)
+        return Scouting(regrets / 3, 2 * guesses, cues, residuals, features[1 : REGION + 1])
 
     def decide(
         self,
@@ -106,11 +108,12 @@ class Judge(nn.Module):
         scouting: Scouting,
         climb: Climb,
         chosen: Tensor,
+        search: Search,
         rows: Tensor | slice = slice(None),
     ) -> Verdict:
         """`climb` is the network's proposal at the `chosen` (N,) scales. The verdict is on the points `rows`."""
         finest, (middle, wide) = pyramid[0], scouting.features
-        cues, proposal, close = climb_cues(finest, scouting.residuals, climb, chosen)
+        cues, proposal, shared = climb_cues(pyramid, scouting.residuals, climb, chosen, search)
         fine = self.embed_climb(torch.cat([scouting.cues, cues], 1))
         middle = _pool(self.late_pool[0], fine, middle, finest)
         middle = self.late_across[0](middle, middle, pyramid[1].graph)
@@ -122,20 +125,23 @@ class Judge(nn.Module):
         assert finest.parents is not None
         fine = _spread(self.late_spread[0], middle, fine[rows], Graph(*(part[rows] for part in finest.parents)))
         outputs = self.outputs(self.hidden.normalised(fine).relu())
-        (errors, leanings), (relief, size, loose, stray) = outputs[:, :-4].chunk(2, 1), outputs[:, -4:].unbind(1)
+        errors, leanings, relief, others = outputs.split([CANDIDATES, CANDIDATES, 2, 3], 1)
+        size, loose, stray = others.unbind(1)
 
         spacing = finest.spacing[rows]
-        options = torch.cat([scouting.residuals.moves[rows], proposal.moves[rows], close[rows, None]], 1)
+        options = torch.cat([scouting.residuals.moves[rows], proposal.moves[rows], shared[rows]], 1)
         options = options * spacing[:, None, None]
         if hints.rays is not None:
             options = along_rays(options, hints.rays[rows, None])
-        candidates = torch.cat([torch.zeros_like(options[:, :1]), options[:, :-1]], 1)
+        candidates = torch.cat([torch.zeros_like(options[:, :1]), options[:, :-2]], 1)
         weights = (leanings - SHARPNESS * errors.detach()).softmax(1)
-        # Taking back what a point's closest neighbours share keeps relief that the candidates erase.
-        moves = (weights[..., None] * candidates).sum(1) - 1.5 * (relief - 3).sigmoid()[:, None] * options[:, -1]
+        # Taking back what a point's neighbours share keeps relief that the candidates erase.
+        moves = (weights[..., None] * candidates).sum(1) - 2.5 * (
+            (relief - 3).sigmoid()[..., None] * options[:, -2:]
+        ).sum(1)
         uncertainty = spacing * scouting.residuals.typical[rows, 3].sqrt() * (size - 1.5).clamp(-9, 5).exp()
-        sampled = self.sampled.normalised(wide)[:, 0]
-        return Verdict(moves, uncertainty, loose - 2, stray - 4, sampled, candidates, errors, weights)
+        sampled = 2 * self.sampled.normalised(wide)[:, 0]
+        return Verdict(moves, uncertainty, 2 * loose - 2, 2 * stray - 4, sampled, candidates, errors, weights)
 
 
 def choose_scales(regrets: Tensor, pyramid: list[Scale]) -> Tensor:

@@ -11,6 +11,8 @@ from ..ops.neighbours import Neighbours, Search
 from .levels import thin
 
 SCALES = 5
+REGION = 2
+"""The scale whose points stand for regions."""
 THINNING = 4
 MIN_POINTS = 32
 """With fewer distinct points there is no surface to find. No scale has fewer."""

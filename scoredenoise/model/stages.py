@@ -7,8 +7,9 @@ from torch import Tensor
 
 from ..ops.graph import smoothed
 from ..ops.neighbours import Search
+from ..ops.planes import dot
 from .climbing import Climb, climb
-from .cues import Hints, dot
+from .cues import Hints
 from .judge import Judge, choose_scales, from_regions
 from .network import Network
 from .pyramid import MIN_POINTS, Scale, around, build_pyramid, handed_down
@@ -46,7 +47,7 @@ def denoise_points(model: Networks, points: Tensor, hints: Hints, search: Search
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
     chosen = choose_scales(scouting.regrets, pyramid)
     proposal = _propose(model.network, pyramid, chosen, search)
-    verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen)
+    verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen, search)
 
     moves = verdict.moves
     if hints.rays is None:

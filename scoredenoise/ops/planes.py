@@ -25,6 +25,12 @@ class Fit(NamedTuple):
     shares: Tensor  # (N, 3): its eigenvalues, the largest first
 
 
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    """Over a last axis of 3, where torch's sum is slow."""
+    x, y, z = (a * b).unbind(-1)
+    return x + y + z
+
+
 def apply(matrices: Tensor, vectors: Tensor) -> Tensor:
     """Symmetric (..., 6) matrices times (..., 3) vectors."""
     (xx, yy, zz, xy, xz, yz), (x, y, z) = matrices.unbind(-1), vectors.unbind(-1)

@@ -25,7 +25,7 @@ from .loop import Schedule, fit
 from .options import Training
 
 STEPS, RATE = 8000, 0.004
-LONGEST = 1.5
+LONGEST = 3.0
 HELD_OUT = 16
 """Lessons kept for validation, at most."""
 

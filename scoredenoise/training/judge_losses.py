@@ -9,10 +9,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.nn.functional import smooth_l1_loss
 
 from ..model.climbing import Climb
-from ..model.cues import Hints, dot
+from ..model.cues import Hints
 from ..model.judge import REGION, Judge, Verdict, along_rays, choose_scales
 from ..model.pyramid import SCALES, Scale, around, build_pyramid, handed_up
 from ..ops.neighbours import search
+from ..ops.planes import dot
 from ..shapes.draws import Rng, chance, log_uniform, pick, rotation
 from ..shapes.scanner.measuring import DOUBTFUL, LEAF, STRAY
 
@@ -24,12 +25,15 @@ COSTS = 0.04, 0.01, 0.003, 0.0, 0.0
 """What running the network at each scale is worth, in the logarithm of the error."""
 SCORED, SMALL_PART, LEAST_PART = 0.25, 300, 25
 """The share of points that get a verdict, or as many as SMALL_PART of a part. Parts under LEAST_PART are not scored."""
+CAUTION = 1.5
+"""By how much more it counts to take foliage for a surface than the other way round."""
 CROPPED_FROM = 5000
 WEIGHTS = {
     "surface": 1.0,
-    "parts": 1.0,
+    "parts": 1.5,
     "errors": 0.2,
-    "regrets": 0.25,
+    "regrets": 0.6,
+    "guesses": 0.3,
     "uncertainty": 0.02,
     "loose": 0.4,
     "stray": 1.5,
@@ -37,11 +41,12 @@ WEIGHTS = {
 }
 
 
-class Reference(NamedTuple):
+class Answers(NamedTuple):
     errors: Tensor  # (N, 3) from the true positions to the points
     normals: Tensor  # (N, 3)
     noise: Tensor  # (N,) the squared error that is usual around each point
     part: Tensor  # (N,)
+    loose: Tensor  # (N,): 1 for leaves and for the points among them
 
     def across(self, moves: Tensor) -> Tensor:
         """(N, P) squared distances to the surface after (N, P, 3) moves, or to the true position without one."""
@@ -89,16 +94,23 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
         _, part, sizes = truth.part.unique(return_inverse=True, return_counts=True)
         share = (SMALL_PART / sizes[part]).clamp(SCORED, 1)
         rows = (share.new_tensor(rng.random(len(share))) < share).nonzero()[:, 0]
-    verdict = judge.decide(pyramid, hints, scouting, climb, chosen, rows)
+    verdict = judge.decide(pyramid, hints, scouting, climb, chosen, search, rows)
     if sampled:
         truth = truth._replace(errors=truth.errors + climb.slides)
-    losses = _verdict_losses(verdict, Reference(*(values[rows] for values in truth)), 1 / share[rows])
+    losses = _verdict_losses(verdict, Answers(*(values[rows] for values in truth)), 1 / share[rows])
     losses["regrets"] = smooth_l1_loss(_centred(scouting.regrets), _centred(regrets), beta=0.3)
     losses["sampled"] = cross_entropy(verdict.sampled, torch.full_like(verdict.sampled, sampled))
+    wanted = torch.stack([truth.loose, (truth.noise.sqrt() / pyramid[0].spacing).log()], 1)
+    (loose, noise), guesses = handed_up(handed_up(wanted, pyramid[0]), pyramid[1]).unbind(1), scouting.guesses
+    losses["guesses"] = (
+        cross_entropy(guesses[:, 0], loose.clamp(0, 1), 1 + CAUTION * loose)
+        + cross_entropy(guesses[:, 1], torch.full_like(loose, sampled))
+        + smooth_l1_loss(guesses[:, 2] - 1, noise)
+    )
     return losses
 
 
-def _verdict_losses(verdict: Verdict, truth: Reference, weights: Tensor) -> dict[str, Tensor]:
+def _verdict_losses(verdict: Verdict, truth: Answers, weights: Tensor) -> dict[str, Tensor]:
     real = weights * (truth.part >= LEAF)
 
     def mean(values: Tensor, weights: Tensor = real) -> Tensor:
@@ -107,19 +119,20 @@ def _verdict_losses(verdict: Verdict, truth: Reference, weights: Tensor) -> dict
     errors = (truth.harm(verdict.candidates) + 0.02).clamp_max(400).log() / 2
     surprise = (truth.across(verdict.moves.detach()[:, None])[:, 0] + 1e-4 * truth.noise) / verdict.uncertainty.square()
     stray = (truth.part == STRAY).float()
+    surface = (mean(_tempered(truth.harm(verdict.moves[:, None])[:, 0])) + 0.002).sqrt()
     return {
-        "surface": (mean(_tempered(truth.harm(verdict.moves[:, None])[:, 0])) + 0.002).sqrt(),
+        "surface": surface.clamp_max(1) + surface.clamp_min(1).log(),
         "parts": _part_loss(verdict.moves, truth),
         "errors": mean(smooth_l1_loss(_centred(verdict.errors), _centred(errors), reduction="none").mean(1)),
         "uncertainty": mean(verdict.uncertainty.log() + 10 * (surprise / 20).log1p()),
-        "loose": mean(cross_entropy(verdict.loose, (truth.part == LEAF).float(), reduction="none")),
+        "loose": mean(cross_entropy(verdict.loose, truth.loose, 1 + CAUTION * truth.loose, reduction="none")),
         "stray": mean(
             cross_entropy(verdict.stray, stray, 1 + stray, reduction="none"), weights * (truth.part != DOUBTFUL)
         ),
     }
 
 
-def _part_loss(moves: Tensor, truth: Reference) -> Tensor:
+def _part_loss(moves: Tensor, truth: Answers) -> Tensor:
     """By how much each thing, however small, is shifted as a whole or ends further from its true points."""
     _, part, sizes = truth.part.clamp_min(DOUBTFUL).unique(return_inverse=True, return_counts=True)
     after, surface = truth.errors + moves, (truth.part >= 0).float()
@@ -133,10 +146,10 @@ def _part_loss(moves: Tensor, truth: Reference) -> Tensor:
     return excess.log1p().sum() / (len(means) + 2)
 
 
-def _truth(errors: Tensor, normals: Tensor, part: Tensor, scale: Scale) -> Reference:
+def _truth(errors: Tensor, normals: Tensor, part: Tensor, scale: Scale) -> Answers:
     real = (part >= LEAF).float()
     errors = errors * real[:, None]
-    across = Reference(errors, normals, real, part).across(torch.zeros_like(errors[:, None]))[:, 0]
+    across = Answers(errors, normals, real, part, real).across(torch.zeros_like(errors[:, None]))[:, 0]
     sums = torch.stack([0.9 * across + 0.1 * dot(errors, errors), real], 1)
     for _ in range(4):
         sums = (sums + 7 * around(sums, scale)) / 8
@@ -144,10 +157,12 @@ def _truth(errors: Tensor, normals: Tensor, part: Tensor, scale: Scale) -> Refer
     # Shared noise is small in places by chance, which nothing can know.
     relative = (noise / scale.spacing.square()).median()
     noise = (noise + (relative * scale.spacing.square()).clamp_max(noise.median())) / 2
-    return Reference(errors, normals, noise + (LEAST_NOISE * scale.spacing.clamp_max(2)).square(), part)
+    leaves = (part == LEAF).float()[:, None]
+    loose = torch.maximum(leaves, (5 * around(around(leaves, scale), scale) - 0.25).clamp(0, 1))[:, 0]
+    return Answers(errors, normals, noise + (LEAST_NOISE * scale.spacing.clamp_max(2)).square(), part, loose)
 
 
-def _regrets(truth: Reference, proposals: Tensor, pyramid: list[Scale], hints: Hints, sampled: bool) -> Tensor:
+def _regrets(truth: Answers, proposals: Tensor, pyramid: list[Scale], hints: Hints, sampled: bool) -> Tensor:
     """(R, SCALES). A proposal matters only where it beats staying and the planes, which cost nothing."""
     if sampled:
         return proposals.new_tensor([0] + [0.6] * (SCALES - 1)).expand(len(pyramid[REGION].points), -1)

@@ -98,9 +98,12 @@ def _crowns(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The pulse and the height of each return from a tree or a shrub, and which pulses also return from below."""
     pulses, heights, through = [], [], np.ones(len(places), bool)
-    cover = log_uniform(rng, 0.02, 0.5) if town else log_uniform(rng, 0.3, 3)
+    cover = log_uniform(rng, 0.02, 0.5) if town else log_uniform(rng, 0.5, 4)
     onward, returns = pick(rng, [0, rng.uniform(0.1, 0.8), rng.uniform(0.1, 0.8)]), np.zeros(len(places))
-    for tall, share in (log_uniform(rng, 3, 32), cover), (log_uniform(rng, 0.7, 4), cover * log_uniform(rng, 0.05, 2)):
+    for tall, share in (
+        (log_uniform(rng, 3, 32 if chance(rng, 0.6) else 14), cover),
+        (log_uniform(rng, 0.7, 4), cover * log_uniform(rng, 0.05, 2)),
+    ):
         radius, pointed = tall**0.7 * log_uniform(rng, 0.2, 0.9), rng.uniform(0.8, 3)
         stems = rng.uniform(-side / 2, side / 2, (int(share * side**2 / (np.pi * radius**2)) + 3, 2))
         clearings = waves(rng, stems, rng.uniform(30, 150))[:, 0]

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...cameras import Pinhole, look_at
-from ..draws import Rng, chance, direction, log_uniform, pick, waves
+from ..draws import Rng, chance, direction, log_uniform, pick, rotation, waves
 from ..mesh import Mesh, unit
-from ..procedural import random_shape
+from ..procedural import FAMILIES, random_shape
+from ..procedural.finishing import cast, largest_piece
 from ..raycast import RayCaster
 from . import scenes, sweeps
 from .airborne import flight
@@ -117,9 +118,16 @@ def _frame(rng: Rng) -> Scan:
 
 def _object(rng: Rng) -> Scan:
     """A depth camera's view of one object, cut out of its frame."""
-    mesh = random_shape(rng, pick(rng, [None, None, "vessel", "lump", "lump", "turned", "compound", "polyhedron"]))
+    mesh = random_shape(rng) if chance(rng, 0.35) else _plain_object(rng)
     view = View(mesh, *aim(mesh, int(log_uniform(rng, 4000, 30_000)), rng, None, rng.uniform(4, 10)))
     return measure(*view, replace(_depth_noise(rng, view.spacing), mixed=0), rng)
+
+
+def _plain_object(rng: Rng) -> Mesh:
+    """A bottle, a box or a fruit: most things that a robot picks up have no detail that its camera could see."""
+    mesh = largest_piece(FAMILIES[pick(rng, ["vessel", "lump", "lump", "turned", "compound"])].make(rng)).normalised()
+    stretch = np.diag([1, *rng.uniform(0.35, 1, 2)]) @ rotation(rng)
+    return (largest_piece(cast(rng, mesh)) if chance(rng, 0.5) else mesh).transformed(stretch)
 
 
 def _fine(rng: Rng) -> Scan:
@@ -142,13 +150,13 @@ def _site(rng: Rng) -> tuple[Mesh, np.ndarray]:
 def _depth_noise(rng: Rng, spacing: float) -> RangeNoise:
     """A matching window shares each error between neighbouring pixels, and the pattern's flaws between many."""
     noise = camera_noise(rng, spacing)
-    if chance(rng, 0.75):
-        size = spacing * log_uniform(rng, 0.5, 2.2)
+    if chance(rng, 0.82):
+        size = spacing * log_uniform(rng, 0.7, 2.5)
         noise = RangeNoise(
             white=size * log_uniform(rng, 0.02, 0.5),
             shared=size * rng.uniform(0.4, 1),
-            blur=log_uniform(rng, 1.2, 4.5),
-            swell=size * rng.uniform(0, 0.6),
+            blur=log_uniform(rng, 1.4, 5),
+            swell=size * rng.uniform(0, 0.5),
             rim=size * pick(rng, [0, rng.uniform(0, 4)]),
             growth=2,
             incidence=rng.uniform(0, 0.5),
