@@ -20,8 +20,7 @@ def test_no_two_classes_share_a_name():
     for path in (*(ROOT / "scoredenoise").rglob("*.py"), *(ROOT / "cli").glob("*.py")):
         for name in re.findall(r"^class (\w+)", path.read_text(encoding="utf-8"), re.MULTILINE):
             homes[name].append(path.relative_to(ROOT))
-    shared = {name: paths for name, paths in homes.items() if len(paths) > 1}
-    assert not {name for name, paths in shared.items() if any(path.parts[1] != "io" for path in paths)}
+    assert not {name: paths for name, paths in homes.items() if len(paths) > 1}
 
 
 def test_help_imports_nothing_heavy():

@@ -61,7 +61,7 @@ def writer(cloud: Cloud, target: Target) -> Writer:
     if structured := reusable(cloud, StructuredLayout):
         return StructuredRewriter(cloud, target, structured)
     layout = reusable(cloud, MatrixLayout)
-    return Rewriter(cloud, target, layout) if layout and layout.format == "NumPy" else Converter(cloud, target)
+    return NpyRewriter(cloud, target, layout) if layout and layout.format == "NumPy" else NpyConverter(cloud, target)
 
 
 def _save(path: Path, array: np.ndarray) -> None:
@@ -69,7 +69,7 @@ def _save(path: Path, array: np.ndarray) -> None:
         np.save(file, array, allow_pickle=False)
 
 
-class Rewriter(Writer):
+class NpyRewriter(Writer):
     """The same shape, type and order, with any new fields as the last columns."""
 
     keeps_layout = True
@@ -112,7 +112,7 @@ class StructuredRewriter(Writer):
         _save(path, records.reshape(cloud.grid or -1))
 
 
-class Converter(Writer):
+class NpyConverter(Writer):
     """A new array of floats, with the fields as further columns."""
 
     holds = ("grid",)

@@ -98,10 +98,10 @@ def _faces(cells: Cells, lines: dict[bytes, np.ndarray]) -> tuple[np.ndarray | N
 
 def writer(cloud: Cloud, target: Target) -> Writer:
     layout = reusable(cloud, ObjLayout)
-    return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
+    return ObjRewriter(cloud, target, layout) if layout else ObjConverter(cloud, target)
 
 
-class Rewriter(LineRewriter[ObjLayout]):
+class ObjRewriter(LineRewriter[ObjLayout]):
     """The file as it was, with the cloud's values. New normals go at the end, unless it has others."""
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
@@ -116,7 +116,7 @@ class Rewriter(LineRewriter[ObjLayout]):
                 file.writelines(block.replace(b"\n", newline) for block in lines)
 
 
-class Converter(LineWriter):
+class ObjConverter(LineWriter):
     """A new file with colours from 0 to 1, normals and faces."""
 
     holds = ("faces",)

@@ -83,10 +83,10 @@ def _faces(cells: Cells, rows: np.ndarray, vertices: int) -> tuple[np.ndarray | 
 
 def writer(cloud: Cloud, target: Target) -> Writer:
     layout = reusable(cloud, OffLayout)
-    return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
+    return OffRewriter(cloud, target, layout) if layout else OffConverter(cloud, target)
 
 
-class Rewriter(LineRewriter[OffLayout]):
+class OffRewriter(LineRewriter[OffLayout]):
     """The file as it was, with the cloud's values. Plain OFF takes normals, and becomes NOFF."""
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
@@ -100,7 +100,7 @@ class Rewriter(LineRewriter[OffLayout]):
             file.writelines(self.layout.table.rewrite(only(clouds), self.precision, list(normals.values())))
 
 
-class Converter(LineWriter):
+class OffConverter(LineWriter):
     """A new file with normals, colours and faces."""
 
     holds = ("faces",)

@@ -41,7 +41,7 @@ def writer(cloud: Cloud, target: Target) -> Writer:
     if target.name.lower().endswith(".copc.laz"):
         raise InputError("the name promises COPC, whose index is not written; leave out '.copc' to write plain LAZ")
     layout = reusable(cloud, LasLayout)
-    return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
+    return LasRewriter(cloud, target, layout) if layout else LasConverter(cloud, target)
 
 
 class LasWriter(Writer):
@@ -114,7 +114,7 @@ class LasWriter(Writer):
         return records, cloud.points
 
 
-class Rewriter(LasWriter):
+class LasRewriter(LasWriter):
     """The file as it was, compressed or not, with the cloud's values and any new fields as extra bytes."""
 
     keeps_layout = True
@@ -139,7 +139,7 @@ class Rewriter(LasWriter):
         return changed_fields(cloud, self.layout.names), added_fields(cloud)
 
 
-class Converter(LasWriter):
+class LasConverter(LasWriter):
     """A new LAS 1.4 file. A field goes into the dimension of its name if it fits there, else into extra bytes."""
 
     def __init__(self, cloud: Cloud, target: Target) -> None:

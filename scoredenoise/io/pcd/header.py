@@ -16,7 +16,7 @@ _ALIASES = {"COLUMNS": "FIELDS"}
 
 
 @dataclass(frozen=True, eq=False)
-class Header:
+class PcdHeader:
     lines: list[bytes]
     """As they are in the file, each with its line end."""
     dtype: np.dtype
@@ -54,7 +54,7 @@ def declare(fields: Mapping[str, np.ndarray]) -> dict[str, list[bytes]]:
     }
 
 
-def parse_header(data: bytes) -> Header:
+def parse_header(data: bytes) -> PcdHeader:
     end = re.search(rb"(?i)[\r\n][ \t]*DATA[ \t]+(\w+)[ \t]*(\r?\n|\r(?!\Z))", data[: 1 << 20])
     if end is None:
         raise InputError("not a PCD file, or cut short: the header has no DATA line")
@@ -72,7 +72,7 @@ def parse_header(data: bytes) -> Header:
         raise InputError(f"the PCD header is not understood: {cause}") from None
     if count < 0 or (width * height != count and (height > 1 or width > count)):
         raise InputError(f"the PCD header promises {count:,} points, and a grid of {width:,} by {height:,}")
-    return Header(lines, dtype, padding, count, height, pose, encoding)
+    return PcdHeader(lines, dtype, padding, count, height, pose, encoding)
 
 
 def _split(line: bytes) -> tuple[str, list[bytes]]:

@@ -11,12 +11,12 @@ from ..options import ReadOptions
 from ..records import axis_names, points_of
 from ..table import Syntax, Table, read_axes, split
 from .compression import decompress
-from .header import Header, parse_header
+from .header import PcdHeader, parse_header
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PcdLayout(Layout):
-    header: Header
+    header: PcdHeader
     axes: tuple[str, ...]
     table: Table | None = None
     """ASCII: all that follows the header."""
@@ -38,7 +38,7 @@ def _read(data: bytes) -> Cloud:
     return replace(cloud, grid=grid, viewpoint=header.pose[:3])
 
 
-def _dtypes(header: Header) -> list[np.dtype]:
+def _dtypes(header: PcdHeader) -> list[np.dtype]:
     """The record with its padding, and without: some writers leave it out of ASCII and compressed data."""
     names = [name for name in header.dtype.names or () if name not in header.padding]
     return [header.dtype, np.dtype([(name, header.dtype[name]) for name in names])]

@@ -22,7 +22,7 @@ _NORMALS = dict(zip(NORMALS, ("normal_x", "normal_y", "normal_z"), strict=True))
 
 def writer(cloud: Cloud, target: Target) -> Writer:
     layout = reusable(cloud, PcdLayout)
-    return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
+    return PcdRewriter(cloud, target, layout) if layout else PcdConverter(cloud, target)
 
 
 def _storable(fields: Fields) -> Fields:
@@ -36,7 +36,7 @@ def _storable(fields: Fields) -> Fields:
     return fields
 
 
-class Rewriter(Writer):
+class PcdRewriter(Writer):
     """The file as it was, with the cloud's values and any new fields."""
 
     keeps_layout = True
@@ -63,7 +63,7 @@ class Rewriter(Writer):
             file.write(layout.after)
 
 
-class Converter(Writer):
+class PcdConverter(Writer):
     """A new binary file."""
 
     precision: Typed

@@ -51,7 +51,7 @@ class Element:
 
 
 @dataclass(frozen=True)
-class Header:
+class PlyHeader:
     lines: list[bytes]
     """As they are in the file, each with its line end."""
     order: str
@@ -84,7 +84,7 @@ def declare(fields: Mapping[str, np.ndarray], newline: bytes = b"\n") -> bytes:
     return b"".join(f"property {_CLASSIC[v.dtype.str[1:]]} {name}".encode() + newline for name, v in fields.items())
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path) -> PlyHeader:
     lines = _header_lines(path)
     order, elements, commented = None, list[Element](), False
     for number, line in enumerate(lines[1:-1], 1):
@@ -105,7 +105,7 @@ def read_header(path: Path) -> Header:
     vertex = next((element for element in elements if element.name.lower() == "vertex"), None)
     if order is None or vertex is None:
         raise InputError(f"the PLY header has no {'format line' if order is None else 'vertex element'}")
-    return Header(lines, order, elements, vertex, commented)
+    return PlyHeader(lines, order, elements, vertex, commented)
 
 
 def _header_lines(path: Path) -> list[bytes]:

@@ -17,7 +17,7 @@ from ..options import ReadOptions
 from ..records import axis_names, points_of
 from ..table import Cells, Syntax, Table, list_lengths, parse, read_axes, split
 from .camera import Viewport, ascii_viewport, binary_viewport, is_camera
-from .header import Element, Header, Property, read_header
+from .header import Element, PlyHeader, Property, read_header
 from .lists import locate, padded
 
 _CORNERS = ("vertex_indices", "vertex_index")
@@ -26,7 +26,7 @@ _MESHES = {"face": triangulate, "tristrips": unstrip}
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PlyLayout(Layout):
-    header: Header
+    header: PlyHeader
     axes: tuple[str, ...]
     table: Table | None = None
     """ASCII: all that follows the header."""
@@ -44,7 +44,7 @@ def reader(path: Path, options: ReadOptions) -> Reader:
         return Reader(lambda: _read_ascii(header, read_whole(path)[header.size :]))
     if header.vertex.lists:
         check_whole(path.stat().st_size)
-    layout, faces, vertices = _survey_binary(path, header)
+    layout, faces, vertices = _walk_binary(path, header)
 
     def chunks(rows: int) -> Iterator[Cloud]:
         for start, count in spans(header.vertex.count, rows):
@@ -56,7 +56,7 @@ def reader(path: Path, options: ReadOptions) -> Reader:
     return whole if header.vertex.lists else replace(whole, count=lambda: header.vertex.count, chunks=chunks)
 
 
-def _layout(header: Header, **parts: Any) -> PlyLayout:
+def _layout(header: PlyHeader, **parts: Any) -> PlyLayout:
     vertex = header.vertex
     axes = axis_names(vertex.scalars)
     others = [element for element in header.elements if element is not vertex and element.count]
@@ -82,7 +82,7 @@ def _faces(element: Element, vertices: int, items: Callable[[Property], tuple]) 
     return _MESHES[element.name](indices, counts, vertices)
 
 
-def _survey_binary(path: Path, header: Header) -> tuple[PlyLayout, np.ndarray | None, Callable]:
+def _walk_binary(path: Path, header: PlyHeader) -> tuple[PlyLayout, np.ndarray | None, Callable]:
     """Check every element against the file's size, and read all but the vertices."""
     data = np.memmap(path, np.uint8, "r").view(np.ndarray)
     located, position, faces, viewport = {}, header.size, None, Viewport()
@@ -118,7 +118,7 @@ def _survey_binary(path: Path, header: Header) -> tuple[PlyLayout, np.ndarray | 
     return layout, faces, vertices
 
 
-def _read_ascii(header: Header, text: bytes) -> Cloud:
+def _read_ascii(header: PlyHeader, text: bytes) -> Cloud:
     cells = split(text, Syntax(), len(header.lines) + 1)
     lines, faces, vertex, viewport = np.flatnonzero(cells.widths), None, header.vertex, Viewport()
     for element in filter(lambda element: element.properties, header.elements):

@@ -20,7 +20,7 @@ from .reading import PlyLayout
 
 def writer(cloud: Cloud, target: Target) -> Writer:
     layout = reusable(cloud, PlyLayout)
-    return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
+    return PlyRewriter(cloud, target, layout) if layout else PlyConverter(cloud, target)
 
 
 class PlyWriter(Writer):
@@ -39,7 +39,7 @@ class PlyWriter(Writer):
         return fields
 
 
-class Rewriter(PlyWriter):
+class PlyRewriter(PlyWriter):
     """The file as it was, with the cloud's values and any new fields."""
 
     keeps_layout = True
@@ -79,7 +79,7 @@ class Rewriter(PlyWriter):
         return [unpadded(header.vertex, records)]
 
 
-class Converter(PlyWriter):
+class PlyConverter(PlyWriter):
     """A new little-endian file."""
 
     holds = ("faces",)

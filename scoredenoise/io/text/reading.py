@@ -18,11 +18,11 @@ from ..table import NotANumberError, Table, most_decimals, read_axes, split
 from .blocks import BLOCK_BYTES, blocks, encoding_of
 from .columns import Columns, find_columns
 from .dialect import Dialect, sniff
-from .rows import Tally, classify
+from .rows import CountLines, classify
 
 COUNT_LINE = rb"[ \t\"]*(\d{1,20})[ \t\",;]*(?:\r*\n|\r|\Z)"
 _HEAD_BYTES = 1 << 17
-_SURVEY_BYTES = 1 << 19
+_FIRST_PASS_BYTES = 1 << 19
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +39,7 @@ class TextLayout(Layout):
 
 
 @dataclass
-class Survey:
+class TextContents:
     """What holds for all chunks of a file, so that a column has one type in all of them."""
 
     count: int = 0
@@ -64,20 +64,20 @@ def reader(path: Path, options: ReadOptions) -> Reader:
     row_bytes = sum(len(cell) + 1 for cell in layout.dialect.sample[-1])
 
     @cache
-    def survey() -> Survey:
-        found = Survey()
-        for cloud in _clouds(layout, blocks(path, _SURVEY_BYTES, skip)):
+    def contents() -> TextContents:
+        found = TextContents()
+        for cloud in _clouds(layout, blocks(path, _FIRST_PASS_BYTES, skip)):
             found.add(cloud)
         return found
 
     def chunks(rows: int) -> Iterator[Cloud]:
-        return _clouds(layout, blocks(path, min(rows * row_bytes, BLOCK_BYTES), skip), survey())
+        return _clouds(layout, blocks(path, min(rows * row_bytes, BLOCK_BYTES), skip), contents())
 
     def read() -> Cloud:
         [cloud] = _clouds(layout, [b"".join(blocks(path, path.stat().st_size, skip))])
         return cloud
 
-    return Reader(read, lambda: survey().count, chunks)
+    return Reader(read, lambda: contents().count, chunks)
 
 
 def _layout(path: Path, options: ReadOptions) -> TextLayout:
@@ -109,28 +109,28 @@ def _first_line(dialect: Dialect) -> int:
     return 1 + sum(line != BOM_UTF8 for line in dialect.preamble)
 
 
-def _clouds(layout: TextLayout, texts: Iterable[bytes], survey: Survey | None = None) -> Iterator[Cloud]:
-    dialect, tally = layout.dialect, Tally(layout.promised)
+def _clouds(layout: TextLayout, texts: Iterable[bytes], contents: TextContents | None = None) -> Iterator[Cloud]:
+    dialect, count_lines = layout.dialect, CountLines(layout.promised)
     line_number = _first_line(dialect)
     for text in texts:
         cells = split(text, dialect.syntax, line_number)
         line_number += len(cells.first) - 1
         lines = classify(cells, dialect.width, counted=layout.promised is not None)
-        tally.add(cells, lines)
+        count_lines.add(cells, lines)
         first = cells.first[lines.rows]
         columns = {name: first + index for name, index in layout.columns.others.items()}
-        yield _cloud(layout, Table(cells, lines.rows, first[:, None] + layout.columns.axes, columns), survey)
-    tally.check()
+        yield _cloud(layout, Table(cells, lines.rows, first[:, None] + layout.columns.axes, columns), contents)
+    count_lines.check()
 
 
-def _cloud(layout: TextLayout, table: Table, survey: Survey | None) -> Cloud:
+def _cloud(layout: TextLayout, table: Table, contents: TextContents | None) -> Cloud:
     try:
         points, decimals, integers = read_axes(table.cells, table.axes)
     except NotANumberError as error:
         raise InputError(f"{error}; --columns, --delimiter and --decimal say where and how x, y and z are") from None
-    if survey:
-        decimals, integers = survey.decimals, survey.integers
-        fields = replace(table, dtypes=survey.dtypes).fields()
+    if contents:
+        decimals, integers = contents.decimals, contents.integers
+        fields = replace(table, dtypes=contents.dtypes).fields()
     else:
         fields = {name: _narrowed(values) for name, values in table.fields().items()}
     layout = replace(layout, table=table, decimals=decimals, integers=integers)

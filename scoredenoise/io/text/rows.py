@@ -42,7 +42,7 @@ def classify(cells: Cells, width: int | None, counted: bool) -> Lines:
     return Lines(rows, lines[is_count])
 
 
-class Tally:
+class CountLines:
     """The rows that each count line promises, and the rows found after it."""
 
     def __init__(self, promised: int | None) -> None:

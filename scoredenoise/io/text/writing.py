@@ -17,7 +17,7 @@ from ..records import AXES, write_counted
 from ..table import Syntax, labels, render, split
 from .blocks import blocks, recoded
 from .reading import COUNT_LINE, TextLayout
-from .rows import Tally, classify
+from .rows import CountLines, classify
 
 _DELIMITERS = {"CSV": b",", "TSV": b"\t"}
 _FORMULA = (b"=", b"+", b"-", b"@")
@@ -26,8 +26,8 @@ _FORMULA = (b"=", b"+", b"-", b"@")
 def writer(cloud: Cloud, target: Target) -> Writer:
     layout = reusable(cloud, TextLayout)
     if layout and layout.format == target.format.name:
-        return Rewriter(cloud, target, layout)
-    return PtsConverter(cloud, target) if target.format.name == "PTS" else Converter(cloud, target)
+        return TextRewriter(cloud, target, layout)
+    return PtsConverter(cloud, target) if target.format.name == "PTS" else TextConverter(cloud, target)
 
 
 def _names(fields: Fields) -> list[bytes]:
@@ -35,7 +35,7 @@ def _names(fields: Fields) -> list[bytes]:
     return [re.sub(r"^(?=[=+@-])", "_", name).encode() for name in as_words(fields)]
 
 
-class Rewriter(Writer):
+class TextRewriter(Writer):
     """The file as it was, with the cloud's values and any new fields as the last columns."""
 
     keeps_layout = True
@@ -73,11 +73,11 @@ class Rewriter(Writer):
 
     def _recount(self, path: Path, head: bytes) -> None:
         """Copy the file with each count line set to the rows that are left after it."""
-        dialect, tally = self.layout.dialect, Tally(None)
+        dialect, count_lines = self.layout.dialect, CountLines(None)
         for text in blocks(path, skip=len(head)):
             cells = split(text, dialect.syntax)
-            tally.add(cells, classify(cells, None, counted=True))
-        counts = iter(tally.found)
+            count_lines.add(cells, classify(cells, None, counted=True))
+        counts = iter(count_lines.found)
 
         def recounted(match: re.Match[bytes]) -> bytes:
             return match[0].replace(match[1], b"%d" % next(counts))
@@ -88,10 +88,10 @@ class Rewriter(Writer):
             file = recoded(raw, self.layout.encoding)
             file.write(head[: last.start()] + recounted(last) + head[last.end() :])
             for text in blocks(path, skip=len(head)):
-                file.write(pattern.sub(recounted, text) if len(tally.found) > 1 else text)
+                file.write(pattern.sub(recounted, text) if len(count_lines.found) > 1 else text)
 
 
-class Converter(LineWriter):
+class TextConverter(LineWriter):
     """A new file with every field. Its header is a comment, except in CSV and TSV."""
 
     def __init__(self, cloud: Cloud, target: Target) -> None:
