@@ -17,14 +17,30 @@ NO_DATA = (-9999, -32767, -32768, -99999)
 """The heights by which GIS programs mark a cell that has none."""
 
 
+def has_position(points: Any) -> Any:
+    """(N,) bool, for an (N, 3) float64 array or tensor: the rows that are finite and in range."""
+    return _size(points) < FARTHEST
+
+
 def is_point(points: Any) -> Any:
-    """(N,) bool, for an (N, 3) float64 array or tensor: in range, and not a miss: (0, 0, 0) or a no-data height."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        size = abs(points[:, 0]) + abs(points[:, 1]) + abs(points[:, 2])
-    valid, heights = (size > 0) & (size < FARTHEST), points[:, 2]
+    """(N,) bool: the rows that have a position, and are not a miss: (0, 0, 0) or a no-data height."""
+    size, heights = _size(points), points[:, 2]
+    valid = (size > 0) & (size < FARTHEST)
     for marker in NO_DATA if (heights < max(NO_DATA) + 1).any() else ():
         valid &= abs(heights - marker) > 1e-6  # A LAS scale may round it.
     return valid
+
+
+def _size(points: Any) -> Any:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return abs(points[:, 0]) + abs(points[:, 1]) + abs(points[:, 2])
+
+
+def bounds_of(points: np.ndarray) -> np.ndarray:
+    """(2, 3) minimum and maximum of the rows that have a position; zeros if none has."""
+    placed = has_position(points)
+    points = points if placed.all() else points[placed]
+    return np.array([(axis.min(), axis.max()) for axis in points.T]).T if len(points) else np.zeros((2, 3))
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..atomic import atomic_path
-from ..cloud import Cloud, Layout
+from ..cloud import Cloud, Layout, has_position
 from ..errors import InputError
 from .arrays import from_array
 from .base import Target, Writer, blaming
 from .formats import PathLike, format_of
-from .precision import has_position
 
 _SAMPLE_RUNS, _RUN_ROWS = 10, 2000
 _MARGIN = 1.1
@@ -48,8 +47,7 @@ class Output:
         sample: np.ndarray | None = None,
     ) -> None:
         self.path, self.format = Path(path), format_of(path)
-        if bounds is not None:
-            bounds = np.nan_to_num(np.asarray(bounds, float), posinf=0, neginf=0)  # Those of no rows are infinite.
+        bounds = None if bounds is None else np.nan_to_num(np.asarray(bounds, float), posinf=0, neginf=0)
         self._target = Target(self.path.name, self.format, widen, bounds, sample)
         with blaming(self.path):
             if not self.format.writable:

@@ -6,14 +6,12 @@ from typing import Protocol
 
 import numpy as np
 
-from ..cloud import Cloud
+from ..cloud import Cloud, is_point
 
 DOUBLE = np.dtype(np.float64)
 SINGLE = np.dtype(np.float32)
 MAX_DIGITS = 15
 """Any decimal number of this many digits survives float64."""
-_NO_DATA = 1e30
-"""GIS programs mark a missing height with the most negative float, and no coordinate comes near this."""
 
 
 class Precision(Protocol):
@@ -85,16 +83,10 @@ def nearest(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
-def has_position(points: np.ndarray) -> np.ndarray:
-    """(N,) which of (N, 3) rows are neither NaN, infinite nor marked as having no data."""
-    x, y, z = (np.abs(points) < _NO_DATA).T
-    return np.asarray(x & y & z)
-
-
 def _extent(points: np.ndarray) -> tuple[float, float]:
     """The typical size of the coordinates and their typical spread, from the first valid rows, so strays aside."""
     sample = points[:200_000]
-    sample = sample[np.isfinite(sample).all(axis=1) & sample.any(axis=1)][:10_000]
+    sample = sample[is_point(sample)][:10_000]
     if not len(sample):
         return 0.0, 1.0
     centre = np.median(sample, axis=0)

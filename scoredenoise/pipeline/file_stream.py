@@ -8,12 +8,11 @@ import numpy as np
 
 from .. import io, report
 from ..atomic import stamp, together
-from ..cloud import Cloud
+from ..cloud import Cloud, bounds_of, has_position
 from ..denoiser import Denoiser
 from ..denoiser.moves import Moves
 from ..denoiser.run import Stream, denoise_stream
 from ..errors import InputError
-from ..io.las.scaling import has_position
 from ..progress import Progress
 from ..tiling import MemoryStore, Tiler
 from .scratch import check_space, open_scratch
@@ -66,11 +65,11 @@ class FileStream(Stream[Summary]):
         if len(self.first) == self.count:
             yield self.first
             return
-        done, measuring = 0, not self._corners
+        done, measuring = 0, not self._samples
         self._check_unchanged()
         for chunk in self._source.chunks(self._rows):
             if measuring:
-                self._corners.append(_bounds(chunk.points))
+                self._corners += [bounds_of(chunk.points)] if has_position(chunk.points).any() else []
                 self._samples.append(chunk.points[:: self.count // _SAMPLE + 1].copy())
             yield chunk
             done += len(chunk)
@@ -83,8 +82,9 @@ class FileStream(Stream[Summary]):
             check_space(self._task, size, self._scratch, self.count * bytes_a_point)
 
     def prepare(self) -> None:
-        if self._corners:
-            bounds, sample = _bounds(np.concatenate(self._corners)), np.concatenate(self._samples)
+        if self._samples:
+            corners, sample = np.concatenate(self._corners or [np.zeros((1, 3))]), np.concatenate(self._samples)
+            bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
             self._output = io.prepare(self._task.output, self.first, bounds, self._settings.widen, sample)
 
     def round(self, points: np.ndarray) -> np.ndarray:
@@ -118,9 +118,3 @@ class FileStream(Stream[Summary]):
     def _check_unchanged(self) -> None:
         if stamp(self._task.input) != self._stamp:
             raise InputError(f"{self._task.input}: changed while it was being denoised")
-
-
-def _bounds(points: np.ndarray) -> np.ndarray:
-    """The (2, 3) least and greatest coordinates of the rows that have a position; infinite if there are none."""
-    axes = points[has_position(points)].T
-    return np.array([[values.min(initial=np.inf), values.max(initial=-np.inf)] for values in axes]).T

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...cloud import Cloud
+from ...cloud import Cloud, has_position
 from ..scans import ScansLayout
 
 _TOP = 65535
@@ -32,14 +32,14 @@ def intensity(cloud: Cloud, values: np.ndarray, usual: tuple[float, float]) -> n
 
 def noise_classes(points: np.ndarray, mask: np.ndarray, point_format: int) -> np.ndarray:
     """The class of each row in the (N,) mask. From format 6 on, one above the rows around it is high noise."""
-    finite, classes = np.isfinite(points).all(axis=1), np.full(np.count_nonzero(mask), _LOW_NOISE, np.uint8)
-    others = np.flatnonzero(finite & ~mask)
+    placed, classes = has_position(points), np.full(np.count_nonzero(mask), _LOW_NOISE, np.uint8)
+    others = np.flatnonzero(placed & ~mask)
     if point_format >= 6 and len(classes) and len(others):
         from scipy.spatial import KDTree
 
-        surface, strays = points[others[:: len(others) // _SAMPLE + 1]], points[finite & mask]
+        surface, strays = points[others[:: len(others) // _SAMPLE + 1]], points[placed & mask]
         ranks = np.arange(min(_NEIGHBOURS, len(surface))) + 1
         nearest = KDTree(surface[:, :2]).query(strays[:, :2], ranks)[1]
         above = strays[:, 2] > np.median(surface[:, 2].take(nearest, mode="clip"), axis=1)
-        classes[finite[mask]] = np.where(above, _HIGH_NOISE, _LOW_NOISE)
+        classes[placed[mask]] = np.where(above, _HIGH_NOISE, _LOW_NOISE)
     return classes

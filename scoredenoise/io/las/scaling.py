@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...cloud import bounds_of, has_position
 from ...errors import InputError
-from ..precision import has_position
 
 _LIMIT = 2**31 - 1
 _FINER = 3
@@ -62,13 +62,6 @@ class Scaling:
         offsets = self.offsets + np.rint((bounds.mean(axis=0) - self.offsets) / self.scales) * self.scales
         room = np.floor(np.log10(np.abs(self.scales) / _finest(bounds)))
         return Scaling(self.scales / 10.0 ** room.clip(0, _FINER), offsets)
-
-
-def bounds_of(points: np.ndarray) -> np.ndarray:
-    """(2, 3) minimum and maximum of the rows that have a position."""
-    placed = has_position(points)
-    points = points if placed.all() else points[placed]
-    return np.array([(axis.min(), axis.max()) for axis in points.T]).T if len(points) else np.zeros((2, 3))
 
 
 def fitted(points: np.ndarray, bounds: np.ndarray | None, stored: int | None, finest: bool) -> Scaling:

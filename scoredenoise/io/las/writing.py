@@ -9,7 +9,7 @@ import laspy
 import lazrs
 import numpy as np
 
-from ...cloud import NORMALS, Cloud
+from ...cloud import NORMALS, Cloud, bounds_of, has_position
 from ...errors import InputError
 from ..arrays import unique_names
 from ..attributes import (
@@ -25,14 +25,13 @@ from ..attributes import (
     select,
 )
 from ..base import Target, Writer, reusable
-from ..precision import has_position
 from ..records import changed_fields, field_type, recast
 from .envelope import Envelope, read_envelope
 from .extra_bytes import Descriptor, describe, taken_names, with_descriptors
 from .file import write_file
 from .meanings import intensity, intensity_range, noise_classes
 from .reading import AXES, COPC, LasLayout
-from .scaling import Scaling, bounds_of, fitted
+from .scaling import Scaling, fitted
 
 _NORMALS = dict(zip(NORMALS, ("NormalX", "NormalY", "NormalZ"), strict=True))
 
