@@ -56,6 +56,8 @@ class Crs:
     """Multiplying z by this gives it in the unit of x and y."""
     metres: float | None = None
     """The length of the unit of x and y in metres, or None if they are angles."""
+    geocentric: bool = False
+    """Whether the origin is the Earth's centre, so that z points at the pole and not up."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

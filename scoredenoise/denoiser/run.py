@@ -63,7 +63,7 @@ def denoise_stream(stream: Stream[T], controls: Controls, runner: Runner, tile_p
     options = ModelOptions(
         normals=controls.normals or controls.along == "normal",
         accuracy=controls.accuracy,
-        upright=first.cloud.crs is not None and not first.cloud.crs.geographic,
+        upright=(crs := first.cloud.crs) is not None and not (crs.geographic or crs.geocentric),
     )
 
     example = first.observations(controls.along)

@@ -110,3 +110,11 @@ def test_classes_do_not_pull_on_each_other(fast, make):
     result = fast(Cloud(points, {"classification": classes})).points
     for number in 2, 6:
         np.testing.assert_array_equal(result[classes == number], fast(points[classes == number]))
+
+
+@pytest.mark.parametrize(("crs", "upright"), [(None, False), ("EPSG:32632", True), ("EPSG:4978", False)])
+def test_only_a_map_projection_says_that_z_is_up(fast, make, write_las, monkeypatch, crs, upright):
+    told, run = [], fast.engine.run
+    monkeypatch.setattr(fast.engine, "run", lambda given, options: told.append(options.upright) or run(given, options))
+    fast(scoredenoise.read(write_las(make.sheet(10) + 4e6, crs=crs)))
+    assert told == [upright]

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 PROJECTION = b"LASF_Projection"
 _WKT, _GEO_KEYS = (PROJECTION, 2112), (PROJECTION, 34735)
-# GeoTIFF keys, and the model type that means latitude and longitude.
+# GeoTIFF keys, and the model types that mean latitude and longitude, and axes through the Earth's centre.
 _MODEL, _GEOGRAPHIC, _PROJECTED, _LINEAR_UNIT, _VERTICAL, _VERTICAL_UNIT = 1024, 2048, 3072, 3076, 4096, 4099
-_ANGULAR_MODEL = 2
+_ANGULAR_MODEL, _GEOCENTRIC_MODEL = 2, 3
 _EPSG_CODES = range(1024, 32767)
 
 Unit = tuple[str, float]
@@ -44,7 +44,10 @@ def read_crs(envelope: Envelope) -> Crs | None:
     if crs.is_geographic if crs else angular:
         within_degrees = np.abs(envelope.fields()["max_min"][:2]).max() <= 400
         return Crs(name, "degree", geographic=True) if within_degrees else None
-    return plane and Crs(name, plane[0], z_factor=height[1] / plane[1] if height else 1.0, metres=plane[1])
+    if not plane:
+        return None
+    geocentric = crs.is_geocentric if crs else keys.get(_MODEL) == _GEOCENTRIC_MODEL
+    return Crs(name, plane[0], z_factor=height[1] / plane[1] if height else 1.0, metres=plane[1], geocentric=geocentric)
 
 
 def _parse(text_or_code: str | int | None) -> "pyproj.CRS | None":
