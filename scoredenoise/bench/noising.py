@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .. import io
+from ..atomic import together
 from ..cloud import Cloud
 from ..errors import InputError
 from ..io.base import blaming
@@ -51,14 +52,14 @@ def noise_file(
     output = output or (source.with_suffix(".noisy.ply") if mesh else io.output_path(source, tag="noisy"))
     check_outputs([output, clean_output], overwrite)
 
-    clean, noisy, radius = _from_mesh(mesh, source, cell, seed) if mesh else _from_cloud(cloud, cell, seed)
-    target = io.prepare(output, clean)
-    if target.rays_only:
-        raise InputError(f"{output}: a depth image cannot hold points that left their rays; name a cloud, such as .ply")
-    clean_target = io.prepare(clean_output, clean) if clean_output else None
-    written = target.write([clean.with_points(noisy)])
-    if clean_target:
-        clean_target.write([clean])
+    with together([output, clean_output], source):
+        clean, noisy, radius = _from_mesh(mesh, source, cell, seed) if mesh else _from_cloud(cloud, cell, seed)
+        target = io.prepare(output, clean)
+        if target.rays_only:
+            raise InputError(f"{output}: a depth image cannot hold points off their rays; name a cloud, such as .ply")
+        written = target.write([clean.with_points(noisy)])
+        if clean_output:
+            io.write(clean_output, clean)
     rows = files.measured(clean)
     moves = (target.round(noisy[rows]) - clean.points[rows]) * files.axis_units(clean)
     notes = (*written.notes, *([f"dropped: {', '.join(written.dropped)}"] if written.dropped else []))

@@ -13,6 +13,7 @@ import pytest
 import scoredenoise
 from scoredenoise import Denoiser, ScoreDenoiseError, denoise_file
 from scoredenoise.atomic import atomic_path, together
+from scoredenoise.bench.noising import noise_file
 from scoredenoise.errors import InputError
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")
@@ -144,3 +145,12 @@ def test_an_output_too_coarse_for_the_points_never_appears(fast, make, tmp_path,
     with pytest.raises(InputError, match=cause):
         denoise_file(path, tmp_path / "map.bin", denoiser=fast, max_shift=cap)
     assert list(contents(tmp_path)) == ["map.ply"]
+
+
+def test_a_noisy_cloud_never_appears_without_its_clean_one(make, tmp_path):
+    pytest.importorskip("point_cloud_utils")
+    mesh = scoredenoise.write(tmp_path / "a.off", scoredenoise.Cloud(make.sheet(5), faces=make.grid_faces(5))).path
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="only read"):
+        noise_file(mesh, points=300, clean_output=tmp_path / "clean.ptx")
+    assert contents(tmp_path) == before
