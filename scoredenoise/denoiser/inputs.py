@@ -11,9 +11,9 @@ from ..cameras import Pinhole
 from ..cloud import NORMALS, Cloud
 from ..columns import Array, library, on_host
 from ..errors import InputError
+from ..io.arrays import check_not_image, check_shape
 from ..tiling import MemoryStore, Tiler
 from .controls import Controls
-from .layouts import check_shape
 from .moves import Moves
 from .run import Stream
 
@@ -57,8 +57,9 @@ def as_stream(points: Any, controls: Controls, device: torch.device | None = Non
 def _from_array(points: Any, stays: bool) -> MemoryStream:
     """(N, 3), (N, 3 + k) or (H, W, 3). The fields that a run adds become new last columns."""
     array = points.detach() if stays else as_floats(points)
-    check_shape(array)
+    check_shape(tuple(array.shape), widest_cell=3)
     table, grid = array.reshape(-1, array.shape[-1]), (array.shape[0], array.shape[1]) if array.ndim == 3 else None
+    check_not_image(table, on_host)
 
     def cast(values: Array) -> Array:
         return values.to(array.dtype) if stays else values.astype(array.dtype, copy=False)

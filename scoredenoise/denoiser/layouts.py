@@ -4,28 +4,12 @@ import numpy as np
 
 from ..cloud import is_point
 from ..columns import Array, on_host
-from ..errors import InputError
-from ..io import is_image
 from ..model.engine import MIN_POINTS
 from .directions import lengths
 
-_LINES, _ROWS = 24, 1000
+_LINES = 24
 _NEAR = 0.6
 """In a grid, the next cell is nearer than this share of the distance to one that is half a line away."""
-
-
-def check_shape(array: Array) -> None:
-    """Refuse an array that does not hold points."""
-    shape = tuple(array.shape)
-    transposed = len(shape) == 2 and 2 <= shape[0] <= 9 and shape[1] >= 64
-    if transposed or not ((len(shape) == 2 and shape[1] >= 3) or (len(shape) == 3 and shape[2] == 3)):
-        hint = "; transpose it" if transposed else ""
-        raise InputError(f"points have shape (N, 3), (N, 3 + k) or (H, W, 3), or a batch (B, N, 3), not {shape}{hint}")
-    if shape[-1] > 3 and is_image(on_host(array[:: len(array) // _ROWS + 1])):
-        raise InputError(
-            f"this {shape} array is an image and not points, as its neighbouring columns are nearly equal; "
-            "denoiser.depth(image, intrinsics) takes a depth image"
-        )
 
 
 def is_batch(array: Array) -> bool:

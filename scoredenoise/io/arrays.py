@@ -1,12 +1,14 @@
 """Clouds as plain arrays."""
 
+import math
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from ..cloud import Cloud
 from ..errors import InputError
 
-_TRANSPOSED = 100
-"""Three rows of this many columns are taken for a cloud that lies on its side."""
 _IMAGE_COLUMNS = 12
 _BLANK_IMAGE_COLUMNS = 100
 _NEARLY_EQUAL = 0.05
@@ -17,18 +19,31 @@ def from_array(array: np.ndarray, names: tuple[str, ...] = ()) -> Cloud:
     """An (N, 3 + k) or (H, W, 3 + k) array as a cloud, whose extra columns have `names` or else their numbers."""
     if array.dtype.kind not in "iuf":
         raise InputError(f"an array of {array.dtype} is not a cloud, which is an array of numbers")
-    on_its_side = array.ndim == 2 and len(array) == 3 and array.shape[1] >= _TRANSPOSED
-    if array.ndim not in (2, 3) or array.shape[-1] < 3 or on_its_side:
-        raise InputError(f"the array has shape {array.shape}, and a cloud has (N, 3), (N, 3 + k) or (H, W, 3)")
+    check_shape(array.shape)
     rows = array.reshape(-1, array.shape[-1])
-    if is_image(rows):
-        raise InputError(
-            f"an array of shape {array.shape} whose neighbouring columns are nearly equal is a depth image or raster, "
-            "not points; Denoiser.depth takes a depth array, and a 16-bit PNG is read with --intrinsics"
-        )
+    check_not_image(rows)
     names += tuple(column_name(index) for index in range(3 + len(names), rows.shape[1]))
     grid = (array.shape[0], array.shape[1]) if array.ndim == 3 else None
     return Cloud(rows[:, :3], dict(zip(names, rows[:, 3:].T, strict=False)), grid)
+
+
+def check_shape(shape: tuple[int, ...], widest_cell: float = math.inf) -> None:
+    """Refuse a shape that is not (N, 3 + k), or three axes with 3 to `widest_cell` numbers in the last."""
+    transposed = len(shape) in (2, 3) and 2 <= shape[-2] <= 9 and shape[-1] >= 64
+    if transposed or not ((len(shape) == 2 and shape[1] >= 3) or (len(shape) == 3 and 3 <= shape[2] <= widest_cell)):
+        raise InputError(
+            f"the array has shape {shape}, and a cloud has (N, 3), (N, 3 + k) or (H, W, 3), or a batch (B, N, 3)"
+            + "; transpose it" * transposed
+        )
+
+
+def check_not_image(table: Any, on_host: Callable[[Any], np.ndarray] = np.asarray) -> None:
+    """Refuse an (N, W) array or tensor of pixels. `on_host` brings a few of its rows to NumPy."""
+    if table.shape[1] >= _IMAGE_COLUMNS and is_image(on_host(table[:: len(table) // _JUDGED_ROWS + 1])):
+        raise InputError(
+            "the array is a depth image or raster and not points, as its neighbouring columns are nearly equal; "
+            "denoiser.depth(image, intrinsics) takes a depth array, and a 16-bit PNG is read with --intrinsics"
+        )
 
 
 def is_image(table: np.ndarray) -> bool:

@@ -36,6 +36,8 @@ def test_npy_records_are_kept(tmp_path, nudge):
         (np.array([{}], object), "pickled"),
         (np.zeros((9, 2)), r"shape \(9, 2\), and a cloud has \(N, 3\)"),
         (np.zeros((3, 500)), r"shape \(3, 500\)"),
+        (np.zeros((6, 500)), "transpose it"),
+        (np.zeros((20, 3, 500)), "transpose it"),
         (np.zeros((9, 3), complex), "complex"),
     ],
 )
