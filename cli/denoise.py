@@ -58,6 +58,11 @@ def _split_classes(context: click.Context, option: click.Parameter, values: tupl
 @click.option("--uncertainty", is_flag=True, help="Write each point's expected error, as the field 'uncertainty'.")
 @click.option("--widen", is_flag=True, help="Store coordinates more finely, so that small moves are not rounded away.")
 @click.option("--not-degrees", is_flag=True, help="Take x and y as lengths although they seem to be degrees.")
+@click.option(
+    "--batch/--no-batch",
+    default=None,
+    help="Take a .npy of three axes for several clouds, or for one grid.  [default: by its data]",
+)
 @click.option("--report", metavar="PATH", help="Write an HTML page of before and after; a folder for several inputs.")
 @click.option("--json", "as_json", is_flag=True, help="Print each file's summary as one line of JSON.")
 @read_options

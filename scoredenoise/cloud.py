@@ -78,6 +78,8 @@ class Layout:
     """How many decimals the stored coordinates have, if they are decimal numbers."""
     indexed: bool = False
     """Whether something besides faces refers to the points by their number."""
+    bare: bool = False
+    """Whether it is a bare array, which does not say if its three axes are a grid or a batch of clouds."""
 
 
 @dataclass(frozen=True, eq=False)

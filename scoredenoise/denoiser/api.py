@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..columns import library, on_host
 from ..errors import InputError
 from ..model.engine import MIN_POINTS, Engine
 from ..progress import Progress, silent
@@ -17,7 +16,6 @@ from ..tiling import MIN_TILE_POINTS, ClusterRunner, LocalRunner, Runner
 from .controls import Controls
 from .guards import Guards
 from .inputs import MemoryStream, as_floats, as_stream, depth_stream, like
-from .layouts import is_batch
 from .moves import Moves, Result, why_unmoved
 from .run import denoise_stream
 from .selection import Selection
@@ -60,32 +58,23 @@ class Denoiser:
         """Where this process runs the network."""
         return self.engine.device
 
-    def __call__(
-        self, points: Any, *, mask: Any = None, batch: bool | None = None, progress: Progress = silent, **controls: Any
-    ) -> Any:
+    def __call__(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Any:
         """Denoise an array, a tensor, a `Cloud` or an Open3D cloud, and return a new one of the same kind.
 
         Row i stays row i. Only the rows of a boolean `mask` are denoised. `controls` are the fields of `Controls`.
-        `batch` says whether an array of three axes is (B, N, 3) clouds or one (H, W, 3) grid; by default its data do.
         """
         wanted = Controls(**controls)
-        plain = mask is None and replace(wanted, not_degrees=False) in (Controls(), Controls(strength=1))
+        plain = mask is None and replace(wanted, not_degrees=False, batch=None) in (Controls(), Controls(strength=1))
         whole = torch.is_tensor(points) and points.shape[:-1].numel() <= self.tile_points
         stays = plain and whole and isinstance(self.runner, LocalRunner)
-        device, outputs = self.engine.network.start.device if stays else None, []
-        for cloud, rows in _clouds(points, mask, batch):
-            outputs.append(self._denoise(as_stream(cloud, wanted, device), rows, wanted, progress)[0])
-        return _joined(outputs)
+        device = self.engine.network.start.device if stays else None
+        return self._denoise(as_stream(points, wanted, device), mask, wanted, progress)[0]
 
-    def run(
-        self, points: Any, *, mask: Any = None, batch: bool | None = None, progress: Progress = silent, **controls: Any
-    ) -> Result:
+    def run(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Result:
         """The same, with each row's move, spacing, uncertainty and flags beside the output."""
-        wanted, results = Controls(**controls), []
-        for cloud, rows in _clouds(points, mask, batch):
-            output, moves = self._denoise(as_stream(cloud, wanted), rows, wanted, progress)
-            results.append(vars(moves.result(output)))
-        return Result(**{name: _joined([result[name] for result in results]) for name in results[0]})
+        wanted = Controls(**controls)
+        output, moves = self._denoise(as_stream(points, wanted), mask, wanted, progress)
+        return moves.result(output)
 
     def depth(
         self, image: Any, intrinsics: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any
@@ -131,24 +120,6 @@ def denoise(
 ) -> Any:
     """Denoise one cloud. `Denoiser` describes the arguments."""
     return Denoiser(model, device)(points, **controls)
-
-
-def _clouds(points: Any, mask: Any, batch: bool | None) -> list[tuple[Any, Any]]:
-    """Each cloud of the input with its mask. Those of a batch are grids of one row, so removal keeps their size."""
-    points = as_floats(points) if isinstance(points, list | tuple) else points
-    shape = tuple(getattr(points, "shape", ()))
-    stacked = len(shape) == 3 and shape[2] == 3
-    if batch and not stacked:
-        raise InputError(f"a batch is an array of shape (B, N, 3), not {shape or type(points).__name__}")
-    if not (stacked and shape[0] and (is_batch(points) if batch is None else batch)):
-        return [(points, mask)]
-    if mask is not None and (mask := on_host(mask)).shape not in (shape[:2], (shape[0] * shape[1],)):
-        raise InputError(f"the mask is bool of shape {shape[:2]}, not {mask.dtype} of shape {mask.shape}")
-    return [(points[i : i + 1], None if mask is None else mask.reshape(shape[:2])[i]) for i in range(shape[0])]
-
-
-def _joined(parts: list[Any]) -> Any:
-    return parts[0] if len(parts) == 1 or parts[0] is None else library(parts[0]).concatenate(parts)
 
 
 def _default_tile_points(device: torch.device) -> int:

@@ -37,6 +37,8 @@ class Controls:
     """Add each point's expected RMS distance from the true surface."""
     not_degrees: bool = False
     """Take x and y as lengths, although they look like degrees or the CRS says that they are."""
+    batch: bool | None = None
+    """Whether an array of three axes is (B, N, 3) clouds or one (H, W, 3) grid. By default its data say."""
 
     @property
     def added_fields(self) -> list[str]:

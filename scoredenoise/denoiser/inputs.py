@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ..cameras import Pinhole
-from ..cloud import NORMALS, Cloud
+from ..cloud import NORMALS, Cloud, Layout
 from ..columns import Array, library, on_host
 from ..errors import InputError
 from ..io.arrays import check_not_image, check_shape
@@ -55,7 +55,7 @@ def as_stream(points: Any, controls: Controls, device: torch.device | None = Non
 
 
 def _from_array(points: Any, stays: bool) -> MemoryStream:
-    """(N, 3), (N, 3 + k) or (H, W, 3). The fields that a run adds become new last columns."""
+    """(N, 3), (N, 3 + k), (H, W, 3) or (B, N, 3). The fields that a run adds become new last columns."""
     array = points.detach() if stays else as_floats(points)
     check_shape(tuple(array.shape), widest_cell=3)
     table, grid = array.reshape(-1, array.shape[-1]), (array.shape[0], array.shape[1]) if array.ndim == 3 else None
@@ -71,7 +71,7 @@ def _from_array(points: Any, stays: bool) -> MemoryStream:
 
     others = {"others": table[:, 3:]} if table.shape[1] > 3 else {}
     with np.errstate(invalid="ignore"):  # Signalling NaNs.
-        cloud = (_TensorCloud if stays else Cloud)(table[:, :3], others, grid)
+        cloud = (_TensorCloud if stays else Cloud)(table[:, :3], others, grid, layout=Layout(bare=True))
     return MemoryStream(cloud, restore, lambda moved: like(cast(moved), points))
 
 

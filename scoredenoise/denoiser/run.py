@@ -11,6 +11,7 @@ from ..cloud import Cloud
 from ..model.engine import ModelOptions, unmoved
 from ..progress import Progress
 from ..tiling import Runner, Store, Tiler
+from .batches import BatchTiler, batch_ends
 from .checks import checked
 from .controls import Controls
 from .directions import with_direction
@@ -67,7 +68,8 @@ def denoise_stream(stream: Stream[T], controls: Controls, runner: Runner, tile_p
     )
 
     example = first.observations(controls.along)
-    tiler = Tiler(stream.store, tile_points, example, unmoved(example, options, rows=0))
+    plan, ends = (tile_points, example, unmoved(example, options, rows=0)), batch_ends(first, controls.batch)
+    tiler = BatchTiler(ends, *plan) if ends else Tiler(stream.store, *plan)
     stream.reserve(tiler.bytes_a_point)
     for chunk in map(select, stream.read("Reading")):
         guards.add(chunk)

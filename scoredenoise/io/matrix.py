@@ -20,7 +20,7 @@ def read_matrix(array: np.ndarray, name: str, names: tuple[str, ...] = (), notes
     """The cloud in an (N, 3 + k) or (H, W, 3 + k) array from a file of the format `name`."""
     cloud, single = from_array(array, names), array.dtype.kind == "f" and array.dtype.itemsize <= 4
     layout = MatrixLayout(
-        format=name, fortran=np.isfortran(array), names=tuple(cloud.fields), notes=notes, single=single
+        format=name, fortran=np.isfortran(array), names=tuple(cloud.fields), notes=notes, single=single, bare=True
     )
     return replace(cloud, layout=layout, stored=array.reshape(-1, array.shape[-1]))
 

@@ -10,6 +10,7 @@ from .. import io, report
 from ..atomic import stamp, together
 from ..cloud import Cloud, bounds_of, has_position
 from ..denoiser import Denoiser
+from ..denoiser.batches import BatchTiler
 from ..denoiser.moves import Moves
 from ..denoiser.run import Stream, denoise_stream
 from ..errors import InputError
@@ -17,7 +18,7 @@ from ..progress import Progress
 from ..tiling import MemoryStore, Tiler
 from .scratch import check_space, open_scratch
 from .settings import Settings
-from .summary import Summary, Totals, notes
+from .summary import BATCH, Summary, Totals, notes
 from .tasks import Task
 
 _MAX_ROWS = 400_000
@@ -105,7 +106,10 @@ class FileStream(Stream[Summary]):
             resumed_tiles=tiler.resumed,
             seconds=time.perf_counter() - self._started,
             dropped=written.dropped,
-            notes=tuple(notes(totals, self.first, self._output, written, self._settings)),
+            notes=(
+                *[BATCH] * isinstance(tiler, BatchTiler),
+                *notes(totals, self.first, self._output, written, self._settings),
+            ),
             **totals.figures(),
         )
 

@@ -13,6 +13,7 @@ from ..denoiser.limits import differ
 from ..denoiser.moves import Moves, why_unmoved
 from .settings import Settings
 
+BATCH = "The array is a batch, and each of its clouds was denoised by itself; --no-batch takes it for one grid."
 _SAMPLE = 200_000
 _OUTLIERS = {
     "keep": "left in place; --outliers flag or --outliers remove deals with them",

@@ -11,7 +11,7 @@ from PIL import Image
 import scoredenoise
 from scoredenoise import Cloud
 from scoredenoise.cameras import Pinhole
-from scoredenoise.denoiser.layouts import is_batch
+from scoredenoise.denoiser.batches import is_batch
 from scoredenoise.errors import InputError
 
 INTRINSICS = (80, 80, 32, 24)
@@ -27,6 +27,25 @@ def batch(make):
 @pytest.mark.parametrize("kind", [np.asarray, np.ndarray.tolist, torch.from_numpy])
 def test_each_cloud_of_a_batch_is_denoised_alone(fast, batch, kind):
     np.testing.assert_array_equal(fast(kind(batch)), [fast(cloud) for cloud in batch])
+
+
+@WHOLE_OR_TILED
+def test_a_batch_in_a_file_or_a_cloud_is_a_batch_too(command, fast, batch, tmp_path, tiles):
+    np.save(tmp_path / "a.npy", np.concatenate([batch, batch], axis=2))
+    expected = [fast(cloud) for cloud in batch]
+    assert "--no-batch" in command(tmp_path / "a.npy", *tiles).stdout
+    np.testing.assert_array_equal(np.load(tmp_path / "a.denoised.npy"), np.concatenate([expected, batch], axis=2))
+    np.testing.assert_array_equal(fast(scoredenoise.read(tmp_path / "a.npy")).points, np.concatenate(expected))
+    command(tmp_path / "a.npy", "--no-batch", "--overwrite")
+    np.testing.assert_array_equal(np.load(tmp_path / "a.denoised.npy")[..., :3], fast(batch, batch=False))
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_a_batch_may_be_padded(fast, batch, kind):
+    batch[0], batch[1, 300:], batch[2, 10:] = np.nan, 0, 0
+    result = fast(kind(batch))
+    np.testing.assert_array_equal(result[[0, 2]], batch[[0, 2]])
+    np.testing.assert_array_equal(result[1, :300], fast(batch[1, :300]))
 
 
 def test_a_batch_takes_masks_and_gives_figures(fast, batch):

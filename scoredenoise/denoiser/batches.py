@@ -1,0 +1,73 @@
+"""Batches: arrays of three axes that hold several clouds, and not one grid."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..cloud import is_point
+from ..columns import Array, each, library, on_host
+from ..errors import InputError
+from ..model.engine import MIN_POINTS, Estimate, Observations
+from ..progress import Progress, silent
+from ..tiling import MemoryStore, Runner, Tiler
+from .directions import lengths
+from .selection import Selection
+
+_LINES = 24
+_NEAR = 0.6
+"""In a grid, the next cell is nearer than this share of the distance to one that is half a line away."""
+
+
+class BatchTiler(Tiler):
+    """Denoises the clouds of one chunk by themselves. `ends` counts the rows that it is given, up to each one's end."""
+
+    def __init__(self, ends: list[int], tile_points: int, given: Observations, found: Estimate) -> None:
+        super().__init__(MemoryStore(), tile_points, given, found)
+        self._spans, self._arguments = list(pairwise([0, *ends])), (tile_points, given, found)
+
+    def add(self, given: Observations) -> None:
+        self._given = given
+
+    def run(self, runner: Runner, options: Any, progress: Progress = silent) -> None:
+        self._estimates = [self._alone(slice(*span), runner, options, progress) for span in self._spans]
+
+    def take(self, count: int) -> Estimate:
+        points = self._given.points
+        arrays = library(points)  # A cloud with too few points comes back as NumPy, whatever it was.
+        parts = [each(lambda values: arrays.asarray(values, device=points.device), part) for part in self._estimates]
+        return Estimate._make(None if c[0] is None else arrays.concatenate(c) for c in zip(*parts, strict=True))
+
+    def _alone(self, rows: slice, runner: Runner, options: Any, progress: Progress) -> Estimate:
+        tiler = Tiler(MemoryStore(), *self._arguments)
+        tiler.add(each(lambda values: values[rows], self._given))
+        tiler.run(runner, options, progress)
+        return tiler.take(tiler.count)
+
+
+def batch_ends(chunk: Selection, batch: bool | None) -> list[int]:
+    """Where each cloud of a batch ends among the rows to denoise; nothing for one cloud. `batch` overrides the data."""
+    cloud = chunk.cloud
+    grid = cloud.grid if cloud.layout and cloud.layout.bare else None
+    if batch and not grid:
+        raise InputError("a batch is an array of shape (B, N, 3), and this is not one")
+    if not (grid and (is_batch(cloud.points.reshape(*grid, 3)) if batch is None else batch)):
+        return []
+    return np.searchsorted(on_host(chunk.rows), np.arange(1, grid[0] + 1) * grid[1]).tolist()
+
+
+def is_batch(array: Array) -> bool:
+    """Whether (A, B, 3) is A clouds. It is one grid if cells that are adjacent on either axis are near in space."""
+    if len(array) < 2 or array.shape[1] < MIN_POINTS:
+        return False
+    return any(_scattered(on_host(lines[:: len(lines) // _LINES + 1])) for lines in (array.swapaxes(0, 1), array))
+
+
+def _scattered(lines: np.ndarray) -> bool:
+    """Whether, in most of (L, M, 3) lines, a point's successor is hardly nearer to it than any other point."""
+    votes = []
+    for line in lines:
+        if len(points := line[is_point(line)]) > 1:
+            near, far = (np.median(lengths(points[lag:] - points[:-lag])) for lag in (1, len(points) // 2))
+            votes.append(near >= _NEAR * far)
+    return 2 * sum(votes) > len(votes)
