@@ -15,6 +15,8 @@ from .directions import lengths
 from .selection import Selection
 
 _LINES = 24
+_FEWEST = 8
+"""A line in which holes leave fewer points than this has no say: any of them may be far from the next."""
 _NEAR = 0.6
 """In a grid, the next cell is nearer than this share of the distance to one that is half a line away."""
 
@@ -67,7 +69,7 @@ def _scattered(lines: np.ndarray) -> bool:
     """Whether, in most of (L, M, 3) lines, a point's successor is hardly nearer to it than any other point."""
     votes = []
     for line in lines:
-        if len(points := line[is_point(line)]) > 1:
+        if len(points := line[is_point(line)]) >= min(len(line), _FEWEST):
             near, far = (np.median(lengths(points[lag:] - points[:-lag])) for lag in (1, len(points) // 2))
             votes.append(near >= _NEAR * far)
     return 2 * sum(votes) > len(votes)

@@ -74,6 +74,8 @@ def test_grids_and_batches_are_told_apart(make, batch):
     sweep = np.stack([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)], -1) / -np.tan(elevation)[..., None]
     for grid in make.frame(noise=0.1), holed, sweep, sweep.swapaxes(0, 1), batch.reshape(-1, 1, 3):
         assert not is_batch(grid)
+    for share in 0.8, 0.9, 0.95, 0.98:
+        assert not is_batch(np.where(np.random.default_rng(0).random((48, 64, 1)) < share, np.nan, make.frame()))
     frames = np.stack([make.frame(seed=seed).reshape(-1, 3) for seed in range(20)])
     for clouds in batch[:2], batch[[0] * 8], batch + np.arange(5)[:, None, None] * 9, frames, frames[:2]:
         assert is_batch(clouds)
