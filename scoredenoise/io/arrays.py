@@ -56,11 +56,23 @@ def is_image(table: np.ndarray) -> bool:
         return False
     cells = table[:: len(table) // _JUDGED_ROWS + 1].astype(np.float64)
     cells[~np.isfinite(cells) | (cells == 0)] = np.nan
-    left, right = cells[:, :-1] / 2, cells[:, 1:] / 2
-    steps = np.abs(right - left) / (np.abs(right) + np.abs(left))
+    steps = _steps(cells[:, :-1], cells[:, 1:])
     if np.isnan(steps).all():
         return table.shape[1] >= _BLANK_IMAGE_COLUMNS
-    return all((part > _NEARLY_EQUAL).sum() <= (part <= _NEARLY_EQUAL).sum() for part in (*steps.T[:3], steps))
+    parts = (*steps.T[:3], _steps(cells[:, :1], cells[:, 2:3]), steps)
+    return all((part > _NEARLY_EQUAL).sum() <= (part <= _NEARLY_EQUAL).sum() for part in parts)
+
+
+def _steps(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """How much two tables differ, for the size of their cells and, as heights may be about 0, of their relief."""
+    left, right = left / 8, right / 8  # So that no sum overflows.
+    return np.abs(right - left) / (np.abs(right) + np.abs(left) + np.minimum(_relief(left), _relief(right)))
+
+
+def _relief(cells: np.ndarray) -> np.ndarray:
+    """Each column's range without its holes, and without its highest and lowest twentieth, which may be strays."""
+    ranks = np.outer([0.05, 0.95], (~np.isnan(cells)).sum(axis=0)).astype(int)
+    return np.ptp(np.take_along_axis(np.sort(cells, axis=0), ranks, axis=0), axis=0)
 
 
 def column_name(index: int) -> str:

@@ -16,6 +16,7 @@ IMAGES = {
     "a border of zeros": DEPTH * ~BORDER,
     "a border of NaN": np.where(BORDER, np.nan, DEPTH),
     "a border of no data": np.where(BORDER, -9999, DEPTH),
+    "heights about 0": np.sin(np.arange(96) / 9)[:, None] * 3 + np.arange(128) / 20 + RNG.normal(0, 0.15, DEPTH.shape),
     "a wall": np.full((20, 30), 2.0),
     "nothing in view": np.zeros((96, 128)),
 }
@@ -26,6 +27,8 @@ CLOUDS = {
     "far along the diagonal": np.hstack([XYZ + 1000, SPECTRA]),
     "the diagonal itself": np.repeat(XYZ[:, :1], 6, axis=1),
     "a plane at z = 0": np.hstack([XYZ * [1, 1, 0], np.zeros((200, 20))]),
+    "a plane at y = 0": np.hstack([XYZ * [1, 0, 1], np.zeros((200, 1)), np.ones((200, 12))]),
+    "a stray": np.vstack([np.hstack([XYZ, np.ones((200, 12))]), np.full(15, 1e4)]),
     "mostly misses": np.hstack([XYZ, SPECTRA]) * (np.arange(200) % 5 == 0)[:, None],
     "no rows": np.empty((0, 200)),
 }
