@@ -55,8 +55,14 @@ def flattened(fields: Fields) -> Fields:
 
 
 def as_words(fields: Fields) -> Fields:
-    """The fields under names that are one word each, as a header needs them."""
-    return _uniquely([(re.sub(r"[\s,;\"\x00-\x1f]+", "_", name) or "_", values) for name, values in fields.items()])
+    """The fields under names that are one word each, as a header needs them. PCD takes "_" for padding."""
+    words = (re.sub(r"[\s,;\"\x00-\x1f]+", "_", name) for name in fields)
+    return _uniquely(
+        [
+            ("unnamed" if word in ("", "_") else word, values)
+            for word, values in zip(words, fields.values(), strict=True)
+        ]
+    )
 
 
 def not_numeric(fields: Mapping[str, np.ndarray]) -> list[str]:

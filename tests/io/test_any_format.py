@@ -274,3 +274,11 @@ def test_a_row_of_thousands_of_values_states_the_limit(made):
     for name, head in (("a.xyz", ""), ("a.obj", "v "), ("a.off", "OFF\n1 0 0\n")):
         with pytest.raises(InputError, match="more than 4,096 values"):
             io.read(made(name, head + "1.5 " * 5000 + "\n"))
+
+
+@pytest.mark.parametrize("suffix", ["ply", "pcd", "las", "csv"])
+@pytest.mark.parametrize("name", ["", " ", "_"])
+def test_a_field_with_no_name_is_kept(tmp_path, survey, suffix, name):
+    values = np.arange(200.0) + 0.5
+    cloud = io.read(io.write(tmp_path / f"a.{suffix}", Cloud(survey.points, {name: values})).path)
+    np.testing.assert_array_equal(list(cloud.fields.values())[-1], values)
