@@ -61,6 +61,7 @@ def evaluate(
 def _files(
     paths: tuple[Path, ...], truth: Path, mesh: Path | None, plot: Path | None, reading: "ReadOptions", as_json: bool
 ) -> None:
+    from scoredenoise.atomic import together
     from scoredenoise.bench.evaluation import Reference, evaluate_file
     from scoredenoise.report.figures import draw_errors
 
@@ -85,7 +86,8 @@ def _files(
         echo_table(table)
         click.echo(f"scores are mean squares x 10^4, for a bounding radius of 1; RMS is to {target}, in file units")
     if plot:
-        draw_errors(plot, {name: (e.points, e.errors) for name, e in found.items()}, f"distance to {target}")
+        with together([plot], *paths, truth, mesh):
+            draw_errors(plot, {name: (e.points, e.errors) for name, e in found.items()}, f"distance to {target}")
 
 
 def _folders(samples: Path, references: Path, protocol: dict[str, Any], reading: "ReadOptions", as_json: bool) -> None:

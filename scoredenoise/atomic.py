@@ -8,6 +8,8 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import reduce
+from operator import and_
 from pathlib import Path
 from types import MappingProxyType
 
@@ -32,13 +34,13 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def together(paths: Iterable[Path | None], source: Path | None = None) -> Iterator[None]:
+def together(paths: Iterable[Path | None], *sources: Path | None) -> Iterator[None]:
     """Hold back what `atomic_path` writes to these paths until the block succeeds. The first path appears last.
 
-    None appears if any of them changed meanwhile, and others can read them only if they can read `source`.
+    None appears if any of them changed meanwhile, and others can read them only if they can read all `sources`.
     """
     stamps = {real(path): stamp(path) for path in paths if path is not None}
-    allowed = source.stat().st_mode | stat.S_IRWXU if source and source.exists() else -1
+    allowed = reduce(and_, (path.stat().st_mode for path in sources if path and path.exists()), -1) | stat.S_IRWXU
     with ExitStack() as stack:
         drafts = {target: stack.enter_context(_draft(target)) for target in stamps}
         stack.callback(_DRAFTS.reset, _DRAFTS.set(drafts))

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import scoredenoise
 from scoredenoise import Denoiser, ScoreDenoiseError, denoise_file
 from scoredenoise.atomic import atomic_path, together
 from scoredenoise.bench.noising import noise_file
+from scoredenoise.cli.main import main
 from scoredenoise.errors import InputError
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")
@@ -87,6 +89,18 @@ def test_outputs_are_as_private_as_their_input(fast, path, tmp_path, mode, expec
     finally:
         os.umask(umask)
     assert [stat.S_IMODE(os.stat(made).st_mode) for made in (summary.output, summary.report)] == [expected] * 2
+
+
+@posix
+@pytest.mark.parametrize("line", ["noise a.ply -o made.ply", "evaluate b.ply a.ply --plot made.png"])
+def test_other_commands_keep_an_input_private_too(path, make, tmp_path, monkeypatch, line):
+    if "--plot" in line:
+        pytest.importorskip("matplotlib")
+    monkeypatch.chdir(tmp_path)
+    scoredenoise.write("b.ply", make.sheet(30, seed=1))
+    path.chmod(0o600)
+    assert CliRunner().invoke(main, line.split()).exit_code == 0
+    assert stat.S_IMODE(os.stat(line.split()[-1]).st_mode) == 0o600
 
 
 def test_the_next_run_clears_what_a_kill_left(fast, path, tmp_path):
