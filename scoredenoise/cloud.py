@@ -173,16 +173,24 @@ class Cloud:
         """Replace the stored normals with these (N, 3), or add them."""
         return self.with_fields(dict(zip(self.normal_names or NORMALS, normals.astype(np.float32).T, strict=True)))
 
+    def with_outliers(self, mask: np.ndarray) -> "Cloud":
+        """Mark the rows of an (N,) bool mask by a 1 in the field "outlier"."""
+        return self.with_fields({"outlier": mask.astype(np.uint8)})
+
     def without(self, mask: np.ndarray) -> "Cloud":
         """Remove the rows of an (N,) bool mask. A grid keeps its shape, and the cells become NaN."""
         self.check_removable()
         if self.grid:
             return self.with_points(np.where(mask[:, None], np.nan, self.points))
-        keep = ~mask
+        return self.rows(~mask)
+
+    def rows(self, keep: np.ndarray) -> "Cloud":
+        """The rows of an (N,) bool mask, with no grid. Whatever refers to rows by their number is not renumbered."""
         several = self.viewpoint is not None and np.ndim(self.viewpoint) == 2
         return replace(
             self,
             points=self.points[keep],
+            grid=None,
             fields={name: values[keep] for name, values in self.fields.items()},
             viewpoint=np.asarray(self.viewpoint)[keep] if several else self.viewpoint,
             stored=None if self.stored is None else self.stored[keep],

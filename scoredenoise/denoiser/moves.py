@@ -43,10 +43,6 @@ def why_unmoved(first: Cloud, asked: Controls, skipped: bool) -> str | None:
     return TOO_FEW if skipped else SPLAT if asked.strength is None and first.is_splat else None
 
 
-def _flag(cloud: Cloud, mask: np.ndarray) -> Cloud:
-    return cloud.with_fields({"outlier": mask.astype(np.uint8)})
-
-
 @dataclass(frozen=True, eq=False)
 class Moves:
     """Each part is computed when first used, so a plain call pays only for the points."""
@@ -90,7 +86,7 @@ class Moves:
             return int((~differ(round_moved(self.rounding, before, self.wanted[lost]), before)).sum())
         return int(lost.sum())
 
-    def cloud(self, flag: Callable[[Cloud, np.ndarray], Cloud] = _flag) -> Cloud:
+    def cloud(self, flag: Callable[[Cloud, np.ndarray], Cloud] = Cloud.with_outliers) -> Cloud:
         """The denoised chunk, with what the controls add or remove. `flag` marks strays in the output's own way."""
         chunk, controls = self.chunk, self.controls
         checked = controls.max_shift is not None or chunk.faces is not None

@@ -71,7 +71,7 @@ class Writer(ABC):
 
     def flag(self, cloud: Cloud, mask: np.ndarray) -> Cloud:
         """The cloud with the rows of an (N,) mask marked as outliers."""
-        return cloud.with_fields({"outlier": mask.astype(np.uint8)})
+        return cloud.with_outliers(mask)
 
     @abstractmethod
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:

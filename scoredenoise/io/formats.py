@@ -21,7 +21,6 @@ class Format:
     module: str
     signature: bytes | None = None
     """A regular expression that the first bytes match, for the formats that identify themselves."""
-    streams: bool = False
     writable: bool = True
 
     def load(self) -> ModuleType:
@@ -30,14 +29,14 @@ class Format:
 
 
 FORMATS = (
-    Format("PLY", (".ply",), "ply", rb"(?i)ply[ \t]*[\r\n]", streams=True),
+    Format("PLY", (".ply",), "ply", rb"(?i)ply[ \t]*[\r\n]"),
     Format("PCD", (".pcd",), "pcd", rb"(?ims).*^fields[ \t].*^size[ \t].*^data[ \t]+(ascii|binary)"),
-    Format("LAS", (".las",), "las", rb"LASF", streams=True),
-    Format("LAZ", (".laz",), "las", rb"LASF", streams=True),
-    Format("XYZ", (".xyz", ".txt", ".asc", ".xyzn", ".xyzrgb"), "text", streams=True),
-    Format("CSV", (".csv",), "text", streams=True),
-    Format("TSV", (".tsv",), "text", streams=True),
-    Format("PTS", (".pts",), "text", streams=True),
+    Format("LAS", (".las",), "las", rb"LASF"),
+    Format("LAZ", (".laz",), "las", rb"LASF"),
+    Format("XYZ", (".xyz", ".txt", ".asc", ".xyzn", ".xyzrgb"), "text"),
+    Format("CSV", (".csv",), "text"),
+    Format("TSV", (".tsv",), "text"),
+    Format("PTS", (".pts",), "text"),
     Format("OBJ", (".obj",), "obj"),
     Format("OFF", (".off",), "off", rb"(\s|#[^\r\n]*[\r\n])*(ST)?C?N?OFF[\s\d]"),
     Format("NumPy", (".npy",), "npy", rb"\x93NUMPY"),

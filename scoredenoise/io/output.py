@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -80,7 +80,7 @@ class Output:
         sampled = np.arange(len(first)) % max(len(first) // _SAMPLE_RUNS, 1) < _RUN_ROWS
 
         def size(keep: np.ndarray) -> int:
-            cloud = _as_moved(first if self.rays_only else _some_rows(first, keep), names)
+            cloud = _as_moved(first if self.rays_only else first.rows(keep), names)
             with tempfile.TemporaryDirectory() as folder:
                 trial = Output(Path(folder, self.path.name), first, target.bounds, target.widen, target.sample)
                 return trial.write([cloud.with_points(trial.round(cloud.points))]).path.stat().st_size
@@ -110,7 +110,7 @@ class Output:
         gridless = not self._writer.keeps_layout and "grid" not in self._writer.holds
         for cloud in clouds:
             if gridless and cloud.layout and not cloud.layout.blanks_are_rows:
-                cloud = replace(cloud, grid=None).without(np.isnan(cloud.points).any(axis=1))
+                cloud = cloud.rows(~np.isnan(cloud.points).any(axis=1))
             counts.append(len(cloud))
             yield cloud
         if not counts:
@@ -124,12 +124,6 @@ class Output:
         has = {"faces": cloud.faces is not None, "grid": cloud.grid, "viewpoint": posed, "CRS": cloud.crs}
         lost = [name for name, present in has.items() if present and name not in self._writer.holds]
         return [*lost, *(cloud.layout or Layout()).extras]
-
-
-def _some_rows(cloud: Cloud, keep: np.ndarray) -> Cloud:
-    """The rows of an (N,) mask, with all faces. They make a file of the right size, and of no other use."""
-    loose = replace(cloud, grid=None, faces=None, layout=cloud.layout and replace(cloud.layout, indexed=False))
-    return replace(loose.without(~keep), faces=cloud.faces)
 
 
 def _as_moved(cloud: Cloud, added: list[str]) -> Cloud:

@@ -100,8 +100,7 @@ class LasWriter(Writer):
         self.far, self.stored = self.far + int((placed & ~kept).sum()), self.stored + int(kept.sum())
         if not kept.all():
             self.skipped += int((~kept).sum())
-            cloud = replace(cloud, grid=None, faces=None, layout=cloud.layout and replace(cloud.layout, indexed=False))
-            cloud = cloud.without(~kept)
+            cloud = cloud.rows(kept)
         records = recast(np.asarray(cloud.stored), dtype) if self.keeps_layout else np.zeros(len(cloud), dtype)
         standard, added = self.split(cloud)
         dimensions = laspy.ScaleAwarePointRecord(records, self.point_format, np.ones(3), np.zeros(3))
