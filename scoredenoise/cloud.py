@@ -17,14 +17,30 @@ NO_DATA = (-9999, -32767, -32768, -99999)
 """The heights by which GIS programs mark a cell that has none."""
 
 
+def has_position(points: Any) -> Any:
+    """(N,) bool, for an (N, 3) float64 array or tensor: the rows that are finite and in range."""
+    return _size(points) < FARTHEST
+
+
 def is_point(points: Any) -> Any:
-    """(N,) bool, for an (N, 3) float64 array or tensor: in range, and not a miss: (0, 0, 0) or a no-data height."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        size = abs(points[:, 0]) + abs(points[:, 1]) + abs(points[:, 2])
-    valid, heights = (size > 0) & (size < FARTHEST), points[:, 2]
+    """(N,) bool: the rows that have a position, and are not a miss: (0, 0, 0) or a no-data height."""
+    size, heights = _size(points), points[:, 2]
+    valid = (size > 0) & (size < FARTHEST)
     for marker in NO_DATA if (heights < max(NO_DATA) + 1).any() else ():
         valid &= abs(heights - marker) > 1e-6  # A LAS scale may round it.
     return valid
+
+
+def _size(points: Any) -> Any:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return abs(points[:, 0]) + abs(points[:, 1]) + abs(points[:, 2])
+
+
+def bounds_of(points: np.ndarray) -> np.ndarray:
+    """(2, 3) minimum and maximum of the rows that have a position; zeros if none has."""
+    placed = has_position(points)
+    points = points if placed.all() else points[placed]
+    return np.array([(axis.min(), axis.max()) for axis in points.T]).T if len(points) else np.zeros((2, 3))
 
 
 @dataclass(frozen=True)
@@ -40,6 +56,8 @@ class Crs:
     """Multiplying z by this gives it in the unit of x and y."""
     metres: float | None = None
     """The length of the unit of x and y in metres, or None if they are angles."""
+    geocentric: bool = False
+    """Whether the origin is the Earth's centre, so that z points at the pole and not up."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,6 +78,8 @@ class Layout:
     """How many decimals the stored coordinates have, if they are decimal numbers."""
     indexed: bool = False
     """Whether something besides faces refers to the points by their number."""
+    bare: bool = False
+    """Whether it is a bare array, which does not say if its three axes are a grid or a batch of clouds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,16 +173,24 @@ class Cloud:
         """Replace the stored normals with these (N, 3), or add them."""
         return self.with_fields(dict(zip(self.normal_names or NORMALS, normals.astype(np.float32).T, strict=True)))
 
+    def with_outliers(self, mask: np.ndarray) -> "Cloud":
+        """Mark the rows of an (N,) bool mask by a 1 in the field "outlier"."""
+        return self.with_fields({"outlier": mask.astype(np.uint8)})
+
     def without(self, mask: np.ndarray) -> "Cloud":
         """Remove the rows of an (N,) bool mask. A grid keeps its shape, and the cells become NaN."""
         self.check_removable()
         if self.grid:
             return self.with_points(np.where(mask[:, None], np.nan, self.points))
-        keep = ~mask
+        return self.rows(~mask)
+
+    def rows(self, keep: np.ndarray) -> "Cloud":
+        """The rows of an (N,) bool mask, with no grid. Whatever refers to rows by their number is not renumbered."""
         several = self.viewpoint is not None and np.ndim(self.viewpoint) == 2
         return replace(
             self,
             points=self.points[keep],
+            grid=None,
             fields={name: values[keep] for name, values in self.fields.items()},
             viewpoint=np.asarray(self.viewpoint)[keep] if several else self.viewpoint,
             stored=None if self.stored is None else self.stored[keep],

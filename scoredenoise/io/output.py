@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..atomic import atomic_path
-from ..cloud import Cloud, Layout
+from ..cloud import Cloud, Layout, has_position
 from ..errors import InputError
 from .arrays import from_array
 from .base import Target, Writer, blaming
 from .formats import PathLike, format_of
-from .precision import has_position
 
 _SAMPLE_RUNS, _RUN_ROWS = 10, 2000
 _MARGIN = 1.1
@@ -48,8 +47,7 @@ class Output:
         sample: np.ndarray | None = None,
     ) -> None:
         self.path, self.format = Path(path), format_of(path)
-        if bounds is not None:
-            bounds = np.nan_to_num(np.asarray(bounds, float), posinf=0, neginf=0)  # Those of no rows are infinite.
+        bounds = None if bounds is None else np.nan_to_num(np.asarray(bounds, float), posinf=0, neginf=0)
         self._target = Target(self.path.name, self.format, widen, bounds, sample)
         with blaming(self.path):
             if not self.format.writable:
@@ -82,7 +80,7 @@ class Output:
         sampled = np.arange(len(first)) % max(len(first) // _SAMPLE_RUNS, 1) < _RUN_ROWS
 
         def size(keep: np.ndarray) -> int:
-            cloud = _as_moved(first if self.rays_only else _some_rows(first, keep), names)
+            cloud = _as_moved(first if self.rays_only else first.rows(keep), names)
             with tempfile.TemporaryDirectory() as folder:
                 trial = Output(Path(folder, self.path.name), first, target.bounds, target.widen, target.sample)
                 return trial.write([cloud.with_points(trial.round(cloud.points))]).path.stat().st_size
@@ -112,7 +110,7 @@ class Output:
         gridless = not self._writer.keeps_layout and "grid" not in self._writer.holds
         for cloud in clouds:
             if gridless and cloud.layout and not cloud.layout.blanks_are_rows:
-                cloud = replace(cloud, grid=None).without(np.isnan(cloud.points).any(axis=1))
+                cloud = cloud.rows(~np.isnan(cloud.points).any(axis=1))
             counts.append(len(cloud))
             yield cloud
         if not counts:
@@ -126,12 +124,6 @@ class Output:
         has = {"faces": cloud.faces is not None, "grid": cloud.grid, "viewpoint": posed, "CRS": cloud.crs}
         lost = [name for name, present in has.items() if present and name not in self._writer.holds]
         return [*lost, *(cloud.layout or Layout()).extras]
-
-
-def _some_rows(cloud: Cloud, keep: np.ndarray) -> Cloud:
-    """The rows of an (N,) mask, with all faces. They make a file of the right size, and of no other use."""
-    loose = replace(cloud, grid=None, faces=None, layout=cloud.layout and replace(cloud.layout, indexed=False))
-    return replace(loose.without(~keep), faces=cloud.faces)
 
 
 def _as_moved(cloud: Cloud, added: list[str]) -> Cloud:

@@ -8,17 +8,17 @@ import numpy as np
 
 from .. import io, report
 from ..atomic import stamp, together
-from ..cloud import Cloud
+from ..cloud import Cloud, bounds_of, has_position
 from ..denoiser import Denoiser
+from ..denoiser.batches import BatchTiler
 from ..denoiser.moves import Moves
 from ..denoiser.run import Stream, denoise_stream
 from ..errors import InputError
-from ..io.las.scaling import has_position
 from ..progress import Progress
 from ..tiling import MemoryStore, Tiler
 from .scratch import check_space, open_scratch
 from .settings import Settings
-from .summary import Summary, Totals, notes
+from .summary import BATCH, Summary, Totals, notes
 from .tasks import Task
 
 _MAX_ROWS = 400_000
@@ -66,11 +66,11 @@ class FileStream(Stream[Summary]):
         if len(self.first) == self.count:
             yield self.first
             return
-        done, measuring = 0, not self._corners
+        done, measuring = 0, not self._samples
         self._check_unchanged()
         for chunk in self._source.chunks(self._rows):
             if measuring:
-                self._corners.append(_bounds(chunk.points))
+                self._corners += [bounds_of(chunk.points)] if has_position(chunk.points).any() else []
                 self._samples.append(chunk.points[:: self.count // _SAMPLE + 1].copy())
             yield chunk
             done += len(chunk)
@@ -83,8 +83,9 @@ class FileStream(Stream[Summary]):
             check_space(self._task, size, self._scratch, self.count * bytes_a_point)
 
     def prepare(self) -> None:
-        if self._corners:
-            bounds, sample = _bounds(np.concatenate(self._corners)), np.concatenate(self._samples)
+        if self._samples:
+            corners, sample = np.concatenate(self._corners or [np.zeros((1, 3))]), np.concatenate(self._samples)
+            bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
             self._output = io.prepare(self._task.output, self.first, bounds, self._settings.widen, sample)
 
     def round(self, points: np.ndarray) -> np.ndarray:
@@ -105,7 +106,10 @@ class FileStream(Stream[Summary]):
             resumed_tiles=tiler.resumed,
             seconds=time.perf_counter() - self._started,
             dropped=written.dropped,
-            notes=tuple(notes(totals, self.first, self._output, written, self._settings)),
+            notes=(
+                *[BATCH] * isinstance(tiler, BatchTiler),
+                *notes(totals, self.first, self._output, written, self._settings),
+            ),
             **totals.figures(),
         )
 
@@ -118,9 +122,3 @@ class FileStream(Stream[Summary]):
     def _check_unchanged(self) -> None:
         if stamp(self._task.input) != self._stamp:
             raise InputError(f"{self._task.input}: changed while it was being denoised")
-
-
-def _bounds(points: np.ndarray) -> np.ndarray:
-    """The (2, 3) least and greatest coordinates of the rows that have a position; infinite if there are none."""
-    axes = points[has_position(points)].T
-    return np.array([[values.min(initial=np.inf), values.max(initial=-np.inf)] for values in axes]).T

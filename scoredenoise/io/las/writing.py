@@ -9,7 +9,7 @@ import laspy
 import lazrs
 import numpy as np
 
-from ...cloud import NORMALS, Cloud
+from ...cloud import NORMALS, Cloud, bounds_of, has_position
 from ...errors import InputError
 from ..arrays import unique_names
 from ..attributes import (
@@ -25,14 +25,13 @@ from ..attributes import (
     select,
 )
 from ..base import Target, Writer, reusable
-from ..precision import has_position
 from ..records import changed_fields, field_type, recast
 from .envelope import Envelope, read_envelope
 from .extra_bytes import Descriptor, describe, taken_names, with_descriptors
 from .file import write_file
 from .meanings import intensity, intensity_range, noise_classes
 from .reading import AXES, COPC, LasLayout
-from .scaling import Scaling, bounds_of, fitted
+from .scaling import Scaling, fitted
 
 _NORMALS = dict(zip(NORMALS, ("NormalX", "NormalY", "NormalZ"), strict=True))
 
@@ -41,7 +40,7 @@ def writer(cloud: Cloud, target: Target) -> Writer:
     if target.name.lower().endswith(".copc.laz"):
         raise InputError("the name promises COPC, whose index is not written; leave out '.copc' to write plain LAZ")
     layout = reusable(cloud, LasLayout)
-    return Rewriter(cloud, target, layout) if layout else Converter(cloud, target)
+    return LasRewriter(cloud, target, layout) if layout else LasConverter(cloud, target)
 
 
 class LasWriter(Writer):
@@ -101,8 +100,7 @@ class LasWriter(Writer):
         self.far, self.stored = self.far + int((placed & ~kept).sum()), self.stored + int(kept.sum())
         if not kept.all():
             self.skipped += int((~kept).sum())
-            cloud = replace(cloud, grid=None, faces=None, layout=cloud.layout and replace(cloud.layout, indexed=False))
-            cloud = cloud.without(~kept)
+            cloud = cloud.rows(kept)
         records = recast(np.asarray(cloud.stored), dtype) if self.keeps_layout else np.zeros(len(cloud), dtype)
         standard, added = self.split(cloud)
         dimensions = laspy.ScaleAwarePointRecord(records, self.point_format, np.ones(3), np.zeros(3))
@@ -114,7 +112,7 @@ class LasWriter(Writer):
         return records, cloud.points
 
 
-class Rewriter(LasWriter):
+class LasRewriter(LasWriter):
     """The file as it was, compressed or not, with the cloud's values and any new fields as extra bytes."""
 
     keeps_layout = True
@@ -139,7 +137,7 @@ class Rewriter(LasWriter):
         return changed_fields(cloud, self.layout.names), added_fields(cloud)
 
 
-class Converter(LasWriter):
+class LasConverter(LasWriter):
     """A new LAS 1.4 file. A field goes into the dimension of its name if it fits there, else into extra bytes."""
 
     def __init__(self, cloud: Cloud, target: Target) -> None:
