@@ -24,6 +24,7 @@ SCENES = (
     "town",
     "rings",
     "profiles",
+    "relief",
     "mobile",
     "tripod",
     "beams",

@@ -98,7 +98,7 @@ def climb_cues(
     move, typical, slides = own.moves, own.typical, climb.slides / scale.spacing[:, None]
     rows, weights = scale.own.rows[:, : AVERAGED - 1], fade(scale.own.distance[:, :AVERAGED])
     close, apart = planes.mix(move[:, 0], rows, weights), found.moves - move
-    wide = around(typical.square(), scale).sqrt()
+    wide = (around(typical.square(), scale) + FINEST**2).sqrt()
     relief = find_relief(pyramid, move[:, 0], wide[:, 0], search)
     cues = [
         own.cues,

@@ -38,6 +38,7 @@ class Observations(NamedTuple):
     points: Array  # (N, 3) float64, finite
     classes: Array | None = None  # (N,) integers; points of different classes are not each other's neighbours
     rays: Array | None = None  # (N, 3) float32 unit vectors from the sensor, if the points must stay on them
+    core: Array | None = None  # (N,) bool, if the estimate of the other rows will be dropped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,8 +165,9 @@ class Engine:
         if len(kept) < MIN_POINTS:
             return each(self._tensor, unmoved(cloud, options))
         points = cloud.points.double().index_select(0, kept)
-        hints = Hints(None if cloud.rays is None else cloud.rays[kept], options.accuracy, options.upright)
-        moves, *figures = denoise_points(self.model, points, hints, self.search)
+        rays, core = (None if values is None else values[kept] for values in (cloud.rays, cloud.core))
+        hints = Hints(rays, options.accuracy, options.upright)
+        moves, *figures = denoise_points(self.model, points, hints, self.search, core)
         points = points + moves
         found = Estimate._make([points, *figures, estimate_normals(points, NORMAL_FROM) if options.normals else None])
         return each(lambda values: values.index_select(0, inverse), found)

@@ -12,7 +12,7 @@ from .climbing import Climb, climb
 from .cues import Hints
 from .judge import Judge, choose_scales, from_regions
 from .network import Network
-from .pyramid import MIN_POINTS, Scale, around, build_pyramid, handed_down
+from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down
 
 ISOLATED = 6.0
 """A point whose neighbours are this many times farther from it than from each other is a stray."""
@@ -41,12 +41,17 @@ class Findings(NamedTuple):
     left_alone: Tensor  # (N,) bool
 
 
-def denoise_points(model: Networks, points: Tensor, hints: Hints, search: Search) -> Findings:
-    """Denoise (N, 3) distinct float64 points in spatial order, at least MIN_POINTS of them."""
+def denoise_points(
+    model: Networks, points: Tensor, hints: Hints, search: Search, core: Tensor | None = None
+) -> Findings:
+    """Denoise (N, 3) distinct float64 points in spatial order, at least MIN_POINTS of them.
+
+    If only the findings of a `core` (N,) of them are wanted, the network runs only near that.
+    """
     pyramid = build_pyramid(points, search)
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
     chosen = choose_scales(scouting.regrets, pyramid)
-    proposal = _propose(model.network, pyramid, chosen, search)
+    proposal = _propose(model.network, pyramid, chosen, core, search)
     verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen, search)
 
     moves = verdict.moves
@@ -61,13 +66,15 @@ def denoise_points(model: Networks, points: Tensor, hints: Hints, search: Search
     return Findings(moves, finest.spacing, verdict.uncertainty, stray, (trust == 0) & ~stray)
 
 
-def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, search: Search) -> Climb:
+def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, core: Tensor | None, search: Search) -> Climb:
     """Run the network at each scale, on no more of it than the points that chose that scale need."""
     points = pyramid[0].points
     proposal = Climb(*(points.new_zeros(len(points), *shape, dtype=torch.float32) for shape in ([3], [3], [])))
-    for index in chosen.bincount().nonzero()[:, 0].tolist():
+    if core is not None:
+        chosen = chosen.where(core | _near(core, pyramid, 0, REGION + 1), len(pyramid))
+    for index in chosen.bincount()[: len(pyramid)].nonzero()[:, 0].tolist():
         wanted = chosen == index
-        needed = _context(wanted, pyramid, index)
+        needed = _near(wanted, pyramid, index, index + CONTEXT)
         if index == 0:
             needed |= wanted
         if needed.sum() < MIN_POINTS:
@@ -78,9 +85,8 @@ def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, search: Sea
     return proposal
 
 
-def _context(wanted: Tensor, pyramid: list[Scale], index: int) -> Tensor:
-    """A mask of the points of scale `index` that are near the `wanted` (N,) points of the finest."""
-    top = index + CONTEXT
+def _near(wanted: Tensor, pyramid: list[Scale], index: int, top: int) -> Tensor:
+    """A mask of the points of scale `index` that are neighbours, at scale `top`, of the `wanted` (N,) of the finest."""
     if top >= len(pyramid) or wanted.all():
         return torch.ones_like(pyramid[index].spacing, dtype=torch.bool)
     near = wanted.float()[:, None]

@@ -12,7 +12,7 @@ from torch.nn.functional import embedding_bag
 
 from . import backends
 from .cpu import planes as cpu
-from .cpu.planes import LINE, TIED
+from .cpu.planes import LINE, ROUNDING, TIED
 
 ENTRIES = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)
 """The row and the column of each stored entry of a symmetric matrix."""
@@ -46,9 +46,10 @@ def fit_plain(points: Tensor, rows: Tensor, weights: Tensor) -> Fit:
     """The weighted least-squares plane through the neighbours `rows` (N, K) of each of (N, 3) float64 points."""
     offsets, weights = points[rows] - points[:, None], _normalised(weights.double())[..., None]
     centres = (offsets * weights).sum(1)
+    floor = ROUNDING * (offsets.square() * weights).sum((1, 2)) + 1e-300
     offsets = offsets - centres[:, None]
     spread = ((offsets * weights)[..., None] * offsets[:, :, None]).sum(1)
-    spread = spread / (spread.diagonal(0, 1, 2).sum(1) + 1e-300)[:, None, None]
+    spread = spread / (spread.diagonal(0, 1, 2).sum(1) + floor)[:, None, None]
     # Eigenvalues by Cardano's formula, and projectors by Sylvester's: batched `eigh` is many times slower.
     eye = torch.eye(3, dtype=points.dtype, device=points.device)
     mean = spread.diagonal(0, 1, 2).mean(1)

@@ -27,7 +27,7 @@ class LocalRunner:
     def denoise(self, tile: Tile, options: ModelOptions) -> Estimate:
         """The estimate of a tile's core. Every point that this package denoises goes through here."""
         try:
-            found = self._engine.run(tile.given, options)
+            found = self._engine.run(tile.given._replace(core=tile.core), options)
         except torch.OutOfMemoryError:
             found = None  # The exception holds the failed run's tensors until this block ends.
         if found is None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ..atomic import atomic_path
@@ -25,7 +25,10 @@ from .loop import Schedule, fit
 from .options import Training
 
 STEPS, RATE = 8000, 0.004
-LONGEST = 3.0
+LONGEST = 4.0
+URGENT, FIRST_URGENCY, MOST_URGENCY = {"parts": 14, "loose": 2, "sampled": 6, "stray": 10}, 2.5, 12
+"""Harm is rare, so a lesson is drawn the more often, the higher these terms of its loss were."""
+MOST_LESSONS = 100_000
 HELD_OUT = 16
 """Lessons kept for validation, at most."""
 
@@ -38,6 +41,8 @@ def train_judge(output: Path, options: Training, device: torch.device, progress:
         raise InputError(
             "a judge learns from simulated scans: leave out --no-scans and the options of a network's data"
         )
+    if options.scenes > MOST_LESSONS:
+        raise InputError(f"a judge learns from at most {MOST_LESSONS:,} lessons: lower --scenes")
     network, fresh = load_network(options.init), options.judge == "new"
     judge = (build_judge(JudgeShape(), options.seed) if fresh else load_judge(options.init)).to(device)
     folder = (options.cache or output.parent / "patches") / f"lessons-{_name(network, options.seed)}"
@@ -46,20 +51,26 @@ def train_judge(output: Path, options: Training, device: torch.device, progress:
     held_out = min(HELD_OUT, len(paths) // 8 + 1)
     generator = torch.Generator(device).manual_seed(options.seed)
 
+    # A buffer beside the judge, so that checkpoints keep it.
+    student, urgency = nn.ModuleDict({"judge": judge}), torch.full((MOST_LESSONS,), FIRST_URGENCY)
+    student.register_buffer("urgency", urgency)
     steps = options.steps or (0 if options.minutes else STEPS)
     with worker_pool(min(torch.get_num_threads(), options.batch) if device.type == "cpu" else 1) as spread:
 
         def loss() -> Tensor:
             """A stand-in that has the lessons' mean loss as its value, and the mean of their gradients as its own."""
             rng = np.random.default_rng(int(torch.randint(1 << 62, (), generator=generator, device=device)))
-            drawn = [paths[number] for number in rng.integers(held_out, len(paths), options.batch)]
+            odds = urgency[held_out : len(paths)].double().numpy()
+            drawn = held_out + rng.choice(len(odds), options.batch, p=odds / odds.sum())
             weights = parameters_to_vector(judge.parameters())
             learn = partial(_gradient, judge.config, device, weights.numpy(force=True))
-            values, gradients = zip(*spread(learn, drawn, rng.spawn(len(drawn))), strict=True)
+            results = spread(learn, [paths[number] for number in drawn], rng.spawn(len(drawn)))
+            values, urgencies, gradients = zip(*results, strict=True)
+            urgency[drawn] = (urgency[drawn] + 2 * torch.tensor(urgencies)) / 3
             return (weights - weights.detach()) @ weights.new_tensor(np.mean(gradients, 0)) + np.mean(values)
 
         return fit(
-            judge,
+            student,
             loss,
             output.parent,
             Schedule(steps, options.minutes, options.rate or RATE, weight_decay=0.03),
@@ -79,13 +90,18 @@ def _spare_judge(config: JudgeShape, device: torch.device) -> Judge:
 
 def _gradient(
     config: JudgeShape, device: torch.device, weights: np.ndarray, path: Path, rng: Rng
-) -> tuple[float, np.ndarray]:
-    """One lesson's loss, and its gradient cut to LONGEST, so that no lesson drowns the others."""
+) -> tuple[float, float, np.ndarray]:
+    """One lesson's loss and urgency, and its gradient cut to LONGEST, so that no lesson drowns the others."""
     judge = _spare_judge(config, device)
     vector_to_parameters(torch.tensor(weights, device=device), judge.parameters())
-    loss = _total(lesson_losses(judge, np.load(path), rng, device))
+    terms = lesson_losses(judge, np.load(path), rng, device)
+    loss, urgency = _total(terms), 1 + sum(weight * terms[name].nan_to_num().item() for name, weight in URGENT.items())
     gradient = parameters_to_vector(torch.autograd.grad(loss, list(judge.parameters()), materialize_grads=True))
-    return loss.item(), (gradient / gradient.norm().clamp_min(LONGEST)).nan_to_num(0, 0, 0).numpy(force=True)
+    return (
+        loss.item(),
+        min(urgency, MOST_URGENCY),
+        (gradient / gradient.norm().clamp_min(LONGEST)).nan_to_num(0, 0, 0).numpy(force=True),
+    )
 
 
 def _total(terms: dict[str, Tensor]) -> Tensor:

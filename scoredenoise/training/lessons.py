@@ -50,6 +50,7 @@ KINDS_OF_LESSON = {
     "town": (8, 10_000),
     "rings": (9, 14_000),
     "profiles": (14, 14_000),
+    "relief": (7, 8000),
     "mobile": (3, 12_000),
     "tripod": (3, 14_000),
     "beams": (10, 14_000),

@@ -13,6 +13,8 @@ LINE = 0.06
 """Points are taken for a line when their second variance is under this share of their first."""
 TIED = 0.02
 """Softens the projector where the two least variances are about equal, as its direction is then chance."""
+ROUNDING = 1e-7
+"""A variance under this share of the neighbours' mean squared distance is taken for none."""
 
 
 def fit(points: Tensor, rows: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
@@ -40,9 +42,10 @@ def _fit(points: np.ndarray, rows: np.ndarray, weights: np.ndarray, *results: np
             xx, yy, zz = xx + w * dx * dx, yy + w * dy * dy, zz + w * dz * dz
             xy, xz, yz = xy + w * dx * dy, xz + w * dx * dz, yz + w * dy * dz
         x, y, z = x / total, y / total, z / total
+        floor = ROUNDING * (xx + yy + zz) + 1e-300
         xx, yy, zz = xx - total * x * x, yy - total * y * y, zz - total * z * z
         xy, xz, yz = xy - total * x * y, xz - total * x * z, yz - total * y * z
-        scale = 1 / (abs(xx + yy + zz) + 1e-300)
+        scale = 1 / (xx + yy + zz + floor)
         xx, yy, zz, xy, xz, yz = xx * scale, yy * scale, zz * scale, xy * scale, xz * scale, yz * scale
         mean = (xx + yy + zz) / 3
         p, q, r = xx - mean, yy - mean, zz - mean

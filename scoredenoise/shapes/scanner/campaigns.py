@@ -32,6 +32,18 @@ def _lidar(survey: str, rng: Rng) -> Scan:
     return measure(*view, replace(noise, mixed=pick(rng, [0, 0, 0, rng.random()])), rng)
 
 
+def _relief(rng: Rng) -> Scan:
+    """Profiles of a wall from close by, in spacings, with relief that is hardly higher than the noise."""
+    size, gap, white = 90, log_uniform(rng, 1, 3.2), log_uniform(rng, 0.2, 1.3)
+    wall, eye = scenes.bare_wall(rng, size, white), np.array([0, -1.6, rng.uniform(-0.7, 0.7)]) * size
+    rows, columns, away = int(size / gap), int(size * gap), np.linalg.norm(eye)
+    pose = look_at(eye, (0, 0, 0), [1, 0, 0] + rng.uniform(0, 0.6) * direction(rng))
+    sweep = sweeps.rings(pose, np.zeros(rows), columns, 1 / (gap * away), rng.random(rows) * chance(rng, 0.6))
+    sweep = sweeps.driven(sweep, np.array([gap, 0, 0]))
+    noise = RangeNoise(white, row_offset=white * pick(rng, [0, 0, rng.uniform(0, 0.5)]))
+    return measure(wall, sweep, RayCaster(wall).cast(sweep.origins, sweep.directions), noise, rng)
+
+
 def _beams(rng: Rng) -> Scan:
     """A moving lidar whose lasers, or whose passes, are out of step by up to several spacings."""
     beams, columns = pick(rng, [2, 3, 8, 16, 32, 32, 32]), int(rng.uniform(120, 400))
@@ -172,6 +184,7 @@ CAMPAIGNS: dict[str, Callable[[Rng], Scan]] = {
     "town": partial(flight, town=True),
     "rings": partial(_lidar, "spinning"),
     "profiles": partial(_lidar, "profiles"),
+    "relief": _relief,
     "mobile": partial(_lidar, "mobile"),
     "tripod": partial(_lidar, "tripod"),
     "beams": _beams,
