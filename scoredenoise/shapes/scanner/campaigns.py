@@ -62,10 +62,11 @@ def _beams(rng: Rng) -> Scan:
     white = view.spacing * log_uniform(rng, 0.1, 1.5)
     if beams < 8:
         return measure(*view, RangeNoise(white, row_offset=white * log_uniform(rng, 0.5, 1.2), beams=beams), rng)
-    size = view.spacing * log_uniform(rng, 0.6, 4)
+    size = view.spacing * log_uniform(rng, 1, 5)
     scan = measure(*view, RangeNoise(min(white, size), row_offset=size * rng.uniform(0.1, 0.8), beams=beams), rng)
     # A wrong mounting shifts each laser by its place in the fan.
     shifts = np.outer(fan / fan.std(), unit(direction(rng) + np.array([0, 1, 0]))) * size * rng.random()
+    shifts = shifts + rng.normal(0, size * rng.uniform(0, 0.4), shifts.shape)  # and the vehicle shakes
     return replace(scan, noisy=scan.noisy + shifts[view.returns.nonzero()[0]])
 
 
@@ -166,9 +167,10 @@ def _depth_noise(rng: Rng, spacing: float) -> RangeNoise:
         size = spacing * log_uniform(rng, 0.7, 2.5)
         noise = RangeNoise(
             white=size * log_uniform(rng, 0.02, 0.5),
-            shared=size * rng.uniform(0.4, 1),
+            shared=size * rng.uniform(0.55, 1.2),
             blur=log_uniform(rng, 1.4, 5),
-            swell=size * rng.uniform(0, 0.5),
+            patchy=rng.uniform(0.2, 0.8),
+            swell=size * rng.uniform(0, 0.35),
             rim=size * pick(rng, [0, rng.uniform(0, 4)]),
             growth=2,
             incidence=rng.uniform(0, 0.5),

@@ -44,6 +44,7 @@ class RangeNoise:
     white: float  # deviation of the part that each ray has alone
     shared: float = 0.0  # deviation of the part shared between neighbouring rays
     blur: float = 1.0  # over how many rays that part is shared (a Gaussian's deviation)
+    patchy: float = 0.0  # deviation of the logarithm of that part's size, from place to place
     swell: float = 0.0  # deviation of a second shared part, four times as wide
     rim: float = 0.0  # how far the background draws back the rays beside an outline
     row_offset: float = 0.0  # deviation of a constant offset for each row
@@ -115,7 +116,10 @@ def _cosines(sweep: Sweep, hits: Hits) -> np.ndarray:
 
 def _speckle(noise: RangeNoise, shape: tuple[int, ...], rng: Rng) -> np.ndarray:
     white = rng.laplace(0, np.sqrt(0.5), shape) if noise.heavy_tails else rng.normal(size=shape)
-    speckle = noise.white * white + noise.shared * _blurred(shape, noise.blur, rng)
+    shared = _blurred(shape, noise.blur, rng)
+    if noise.patchy:
+        shared *= np.exp(noise.patchy * _blurred(shape, 2 * noise.blur, rng) - noise.patchy**2)
+    speckle = noise.white * white + noise.shared * shared
     return speckle + noise.swell * _blurred(shape, 4 * noise.blur, rng) if noise.swell else speckle
 
 
