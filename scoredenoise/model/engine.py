@@ -79,6 +79,9 @@ def unmoved(given: Observations, options: ModelOptions, rows: int | None = None)
 class Engine:
     """A loaded model."""
 
+    reach = 200.0
+    """How far away, in spacings, a point can still move another by a twentieth of a spacing."""
+
     def __init__(
         self,
         model: str | os.PathLike[str] = "default",
@@ -93,11 +96,6 @@ class Engine:
         self.digest = hashlib.sha256(self.path.read_bytes()).hexdigest()
         self.model = _loaded(self.path, self.digest, torch.empty(0, device=self.device).device)
         self.network = self.model.network
-
-    @property
-    def reach(self) -> float:
-        """How far away, in spacings, a point can still move another by a twentieth of a spacing."""
-        return 12 + 4 * float(np.sqrt(np.cumprod(self.network.config.levels)).sum())
 
     @torch.no_grad()
     def run(self, given: Observations, options: ModelOptions) -> Estimate:

@@ -46,7 +46,7 @@ def denoise_points(
 ) -> Findings:
     """Denoise (N, 3) distinct float64 points in spatial order, at least MIN_POINTS of them.
 
-    If only the findings of a `core` (N,) of them are wanted, the network runs only near that.
+    If only the findings of a `core` (N,) of them are wanted, the finest scale is denoised only near that.
     """
     pyramid = build_pyramid(points, search)
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
@@ -71,7 +71,7 @@ def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, core: Tenso
     points = pyramid[0].points
     proposal = Climb(*(points.new_zeros(len(points), *shape, dtype=torch.float32) for shape in ([3], [3], [])))
     if core is not None:
-        chosen = chosen.where(core | _near(core, pyramid, 0, REGION + 1), len(pyramid))
+        chosen = chosen.where((chosen > 0) | core | _near(core, pyramid, 0, REGION + 1), len(pyramid))
     for index in chosen.bincount()[: len(pyramid)].nonzero()[:, 0].tolist():
         wanted = chosen == index
         needed = _near(wanted, pyramid, index, index + CONTEXT)

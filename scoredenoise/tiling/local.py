@@ -18,7 +18,8 @@ class LocalRunner:
 
     def __init__(self, engine: Engine, piece_points: float = math.inf) -> None:
         self._engine, self._piece_points = engine, piece_points
-        self.reach, self.place = engine.reach, str(engine.device)
+        # A piece that had to be small cannot afford the whole margin.
+        self.reach, self.place = min(engine.reach, piece_points**0.5), str(engine.device)
 
     def run(self, tiles: Iterable[Tile], options: ModelOptions) -> Iterator[tuple[int, Estimate]]:
         for tile in tiles:

@@ -15,6 +15,7 @@ from .store import DAMAGED, Store
 _OUTLINE = np.dtype([("number", "i8"), *BOX])
 _NEAR_TILES = 10
 _LINKS = 32
+_WIDENINGS = 1, 1.5, 2.5, 4, 8
 
 
 class Tile(NamedTuple):
@@ -38,10 +39,12 @@ class TileIndex:
     def __init__(self, store: Store, example: Any) -> None:
         self._store, self._kind, self._record = store, type(example), record_type(example)
         self._outlines: list[tuple[int, np.ndarray, np.ndarray, float]] = []
+        self._count = 0
 
     def append(self, number: int, records: np.ndarray) -> None:
         """Add records to a tile."""
         self._store.append(f"points-{number}", records)
+        self._count += len(records)
 
     def finish(self, number: int) -> None:
         """Sort a tile into cells, once it has all its points."""
@@ -58,9 +61,17 @@ class TileIndex:
         return np.sort(self._records(number)[ROW])
 
     def tile(self, number: int, reach: float, budget: int) -> Tile:
-        """A tile with its margin, which is narrowed evenly if it would hold over `budget` points."""
-        core = self._records(number)
-        records = np.concatenate([core, self._margin(number, reach, budget)])
+        """A tile with its margin, which is narrowed evenly if it would hold over `budget` points.
+
+        The model looks for so many neighbours however far they are, so the margin of a narrow strip is widened until it
+        has the points that a sheet has within reach.
+        """
+        core, least = self._records(number), min(np.pi * reach**2, budget)
+        for widening in _WIDENINGS:
+            margin = self._margin(number, reach * widening, budget)
+            if len(margin) >= min(least, self._count - len(core)):
+                break
+        records = np.concatenate([core, margin])
         order = np.argsort(records[ROW])
         return Tile(number, unpack(records.take(order), self._kind), order < len(core))
 

@@ -115,9 +115,9 @@ def test_a_margin_reaches_across_a_gap(make):
 
 
 def test_a_margin_is_bounded_and_keeps_the_nearest():
-    points = np.random.default_rng(0).random((300_000, 3)) * (3, 1, 1)
-    for tile in tiles_of(points, 100_000, reach=1000):
-        assert (~tile.core).sum() == 100_000
+    points = np.random.default_rng(0).random((600_000, 3)) * (3, 1, 1)
+    for tile in tiles_of(points, 200_000, reach=1000):
+        assert (~tile.core).sum() == 200_000
         x, core = points[:, 0], tile.given.points[tile.core, 0]
         assert np.isin(np.flatnonzero((x > core.min() - 0.3) & (x < core.max() + 0.3)), tile.given.ids).all()
 
