@@ -1,5 +1,6 @@
 """The whole method on one set of points: scout, climb at the chosen scales, judge, and bound."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -12,12 +13,15 @@ from .climbing import Climb, climb
 from .cues import Hints
 from .judge import Judge, choose_scales, from_regions
 from .network import Network
-from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down
+from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up
 
 ISOLATED = 6.0
 """A point whose neighbours are this many times farther from it than from each other is a stray."""
 DOUBT = 0.25, 0.5
 """As the chance that a point is on no surface goes from the first to the second, its move fades to nothing."""
+WOODED, AMONG_TREES = (0.12, 0.32), 0.12
+"""As the share of foliage over some thousands of points goes from the first to the second, moves are cut to this many
+spacings: a patch that looks like noise in the middle of a wood is more wood."""
 THICKNESSES = 5.0
 """No move is longer than this many times the cloud's RMS distance, around the point, from the planes that fit it."""
 UNUSUAL, ALWAYS_ALLOWED = 3.5, 0.75
@@ -60,9 +64,10 @@ def denoise_points(
         moves = moves + proposal.slides * sampled * (2 - 2 * verdict.weights[:, :1]).clamp_max(1)
 
     stray = (verdict.stray > 0) | (finest.rough_spacing > ISOLATED * finest.spacing)
-    trust = ((DOUBT[1] - verdict.loose.sigmoid()) / (DOUBT[1] - DOUBT[0])).clamp(0, 1)
-    thickness = scouting.residuals.typical.amax(1) * finest.spacing
-    moves = _bounded(moves * (trust * ~stray)[:, None], finest, THICKNESSES * thickness)
+    loose = verdict.loose.sigmoid()
+    trust, wooded = 1 - _ramp(loose, *DOUBT), _ramp(_widely(loose, pyramid), *WOODED)
+    bound = torch.minimum(THICKNESSES * scouting.residuals.typical.amax(1), AMONG_TREES / wooded.square())
+    moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound * finest.spacing)
     return Findings(moves, finest.spacing, verdict.uncertainty, stray, (trust == 0) & ~stray)
 
 
@@ -91,8 +96,17 @@ def _near(wanted: Tensor, pyramid: list[Scale], index: int, top: int) -> Tensor:
         return torch.ones_like(pyramid[index].spacing, dtype=torch.bool)
     near = wanted.float()[:, None]
     for scale in pyramid[:top]:
-        near = (near + around(near, scale))[scale.seeds]
+        near = near[scale.seeds] + handed_up(near, scale)
     return handed_down(near + around(near, pyramid[top]), pyramid[index : top + 1])[:, 0] > 0
+
+
+def _widely(values: Tensor, pyramid: list[Scale]) -> Tensor:
+    """(N,) values, averaged over the neighbourhoods of the coarsest scale."""
+    return handed_down(around(reduce(handed_up, pyramid[:-1], values[:, None]), pyramid[-1]), pyramid)[:, 0]
+
+
+def _ramp(values: Tensor, low: float, high: float) -> Tensor:
+    return ((values - low) / (high - low)).clamp(0, 1)
 
 
 def _bounded(moves: Tensor, scale: Scale, bound: Tensor) -> Tensor:

@@ -22,13 +22,13 @@ from .surveys import SURVEYS, View, camera_noise, full_view, lidar_noise, stand
 MERGED_POINTS = 50_000
 
 
-def _lidar(survey: str, rng: Rng) -> Scan:
+def _lidar(survey: str, beams_differ: float, rng: Rng) -> Scan:
     """Noise of a few millimetres to centimetres, however dense the points are."""
     view = full_view(SURVEYS[survey][0], rng)
     noise = lidar_noise(rng, view.spacing)
     if chance(rng, 0.7):
         white = log_uniform(rng, 0.005, 0.035)
-        noise = RangeNoise(white, row_offset=white * pick(rng, [0, 0, rng.uniform(0, 0.7)]), tick=pick(rng, [0, 0.004]))
+        noise = RangeNoise(white, row_offset=white * rng.uniform(0, 0.9) * chance(rng, beams_differ), tick=pick(rng, [0, 0.004]))
     return measure(*view, replace(noise, mixed=pick(rng, [0, 0, 0, rng.random()])), rng)
 
 
@@ -40,7 +40,7 @@ def _relief(rng: Rng) -> Scan:
     pose = look_at(eye, (0, 0, 0), [1, 0, 0] + rng.uniform(0, 0.6) * direction(rng))
     sweep = sweeps.rings(pose, np.zeros(rows), columns, 1 / (gap * away), rng.random(rows) * chance(rng, 0.6))
     sweep = sweeps.driven(sweep, np.array([gap, 0, 0]))
-    noise = RangeNoise(white, row_offset=white * pick(rng, [0, 0, rng.uniform(0, 0.5)]))
+    noise = RangeNoise(white, row_offset=white * pick(rng, [0, rng.uniform(0, 0.9)]))
     return measure(wall, sweep, RayCaster(wall).cast(sweep.origins, sweep.directions), noise, rng)
 
 
@@ -131,7 +131,7 @@ def _frame(rng: Rng) -> Scan:
 
 def _object(rng: Rng) -> Scan:
     """A depth camera's view of one object, cut out of its frame."""
-    mesh = random_shape(rng) if chance(rng, 0.35) else _plain_object(rng)
+    mesh = random_shape(rng) if chance(rng, 0.25) else _plain_object(rng)
     view = View(mesh, *aim(mesh, int(log_uniform(rng, 4000, 30_000)), rng, None, rng.uniform(4, 10)))
     return measure(*view, replace(_depth_noise(rng, view.spacing), mixed=0), rng)
 
@@ -164,17 +164,17 @@ def _depth_noise(rng: Rng, spacing: float) -> RangeNoise:
     """A matching window shares each error between neighbouring pixels, and the pattern's flaws between many."""
     noise = camera_noise(rng, spacing)
     if chance(rng, 0.82):
-        size = spacing * log_uniform(rng, 0.7, 2.5)
+        size = spacing * log_uniform(rng, 0.8, 3)
         noise = RangeNoise(
-            white=size * log_uniform(rng, 0.02, 0.5),
+            white=size * log_uniform(rng, 0.02, 0.3),
             shared=size * rng.uniform(0.55, 1.2),
-            blur=log_uniform(rng, 1.4, 5),
+            blur=log_uniform(rng, 1.8, 6),
             patchy=rng.uniform(0.2, 0.8),
-            swell=size * rng.uniform(0, 0.35),
+            swell=size * rng.uniform(0, 0.25),
             rim=size * pick(rng, [0, rng.uniform(0, 4)]),
             growth=2,
             incidence=rng.uniform(0, 0.5),
-            terrace=size * rng.uniform(1, 3.5) * chance(rng, 0.85),
+            terrace=size * log_uniform(rng, 0.6, 2.8) * chance(rng, 0.85),
             softened=pick(rng, [0, 0, rng.uniform(0.4, 1)]),
             tick=min(spacing, size) * rng.uniform(0.2, 1) * chance(rng, 0.8),
         )
@@ -184,11 +184,11 @@ def _depth_noise(rng: Rng, spacing: float) -> RangeNoise:
 CAMPAIGNS: dict[str, Callable[[Rng], Scan]] = {
     "forest": partial(flight, town=False),
     "town": partial(flight, town=True),
-    "rings": partial(_lidar, "spinning"),
-    "profiles": partial(_lidar, "profiles"),
+    "rings": partial(_lidar, "spinning", 0.8),
+    "profiles": partial(_lidar, "profiles", 0.25),
     "relief": _relief,
-    "mobile": partial(_lidar, "mobile"),
-    "tripod": partial(_lidar, "tripod"),
+    "mobile": partial(_lidar, "mobile", 0.4),
+    "tripod": partial(_lidar, "tripod", 0.4),
     "beams": _beams,
     "repeated": _repeated,
     "merged": _merged,

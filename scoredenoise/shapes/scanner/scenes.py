@@ -55,7 +55,7 @@ def bare_wall(rng: Rng, size: float, noise: float) -> Mesh:
         proud, width, run = noise * log_uniform(rng, 0.9, 4), log_uniform(rng, 0.7, 3), size * rng.uniform(0.3, 2)
         if chance(rng, 0.15):
             width, run = log_uniform(rng, 3, 15), log_uniform(rng, 3, 15)
-        strip = box((run, 2 * proud, width)).rotate((0, pick(rng, [0, 0, 0, 90, rng.uniform(0, 180)]), 0))
+        strip = box((run, 2 * proud, width)).rotate((0, pick(rng, [0, 0, rng.uniform(0, 180)]), 0))
         solids.append(strip.translate(rng.uniform(-0.35, 0.35, 3) * (size, 0, size)))
     return concatenate(map(to_mesh, solids))
 
