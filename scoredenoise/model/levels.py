@@ -32,9 +32,9 @@ def draw_lots(points: Tensor, own: Neighbours) -> Tensor:
     return (turns - turns.round()).abs()
 
 
-def thin(points: Tensor, own: Neighbours, group: int, least: int = LEAST) -> Tensor:
+def thin(points: Tensor, own: Neighbours, group: int, least: int = LEAST, barred: Tensor | bool = False) -> Tensor:
     """The rows, in spatial order, whose lot is the lowest among their `group` nearest: a sample without clumps."""
-    lots, near = draw_lots(points, own), slice(1, group + MOST_TIES)
+    lots, near = draw_lots(points, own) + 2 * barred, slice(1, group + MOST_TIES)
     rivals = own.distance[:, near] <= TIED * own.distance[:, :group][:, -1:]
     beaten = (gather(lots, own.rows[:, near]) < lots[:, None] + LEAD) & rivals
     kept = (~beaten.any(1)).nonzero()[:, 0]

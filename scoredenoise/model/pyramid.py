@@ -43,7 +43,9 @@ def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[S
     found = fit.planes[:, None]
     if count == 1:
         return [Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:])]
-    seeds = thin(points, own, THINNING, MIN_POINTS)
+    seeds = thin(
+        points, own, THINNING, MIN_POINTS, barred=graph.weights.sum(1) == 0
+    )  # A far stray changes no other point.
     children = Graph(*(gather(part, seeds) for part in graph))
     coarser = build_pyramid(_averaged(points, own, children, seeds), search, count - 1)
     above = coarser[0]
@@ -74,6 +76,15 @@ def handed_up(values: Tensor, scale: Scale) -> Tensor:
 def around(values: Tensor, scale: Scale) -> Tensor:
     """The means of (N, C) values over each point's neighbours."""
     return planes.mix(values, scale.graph.rows, scale.graph.weights)
+
+
+def thickness(pyramid: list[Scale]) -> Tensor:
+    """(N,) the RMS distance of the points around each one from their plane, at the scale where that is largest."""
+    scale = pyramid[0]
+    own = around(scale.fit.shares[:, 2:].relu() * (1.5 * scale.spacing[:, None]).square(), scale).sqrt()
+    return (
+        own[:, 0] if len(pyramid) == 1 else own.maximum(handed_down(thickness(pyramid[1:])[:, None], pyramid[:2]))[:, 0]
+    )
 
 
 def _averaged(points: Tensor, own: Neighbours, children: Graph, seeds: Tensor) -> Tensor:

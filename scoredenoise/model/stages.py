@@ -13,7 +13,7 @@ from .climbing import Climb, climb
 from .cues import Hints
 from .judge import Judge, choose_scales, from_regions
 from .network import Network
-from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up
+from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up, thickness
 
 ISOLATED = 6.0
 """A point whose neighbours are this many times farther from it than from each other is a stray."""
@@ -23,7 +23,7 @@ WOODED, AMONG_TREES = (0.12, 0.32), 0.12
 """As the share of foliage over some thousands of points goes from the first to the second, moves are cut to this many
 spacings: a patch that looks like noise in the middle of a wood is more wood."""
 THICKNESSES = 5.0
-"""No move is longer than this many times the cloud's RMS distance, around the point, from the planes that fit it."""
+"""No move is longer than this many times the cloud's `thickness` around the point."""
 UNUSUAL, ALWAYS_ALLOWED = 3.5, 0.75
 """Nor than the first times the mean move around it, unless it is under the second in spacings."""
 CONTEXT = 2
@@ -66,8 +66,8 @@ def denoise_points(
     stray = (verdict.stray > 0) | (finest.rough_spacing > ISOLATED * finest.spacing)
     loose = verdict.loose.sigmoid()
     trust, wooded = 1 - _ramp(loose, *DOUBT), _ramp(_widely(loose, pyramid), *WOODED)
-    bound = torch.minimum(THICKNESSES * scouting.residuals.typical.amax(1), AMONG_TREES / wooded.square())
-    moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound * finest.spacing)
+    bound = torch.minimum(THICKNESSES * thickness(pyramid), AMONG_TREES * finest.spacing / wooded.square())
+    moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound)
     return Findings(moves, finest.spacing, verdict.uncertainty, stray, (trust == 0) & ~stray)
 
 

@@ -1,6 +1,7 @@
 """What the judge learns from: pieces of simulated clouds, with their truth and the network's proposal at each scale."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,10 +13,10 @@ from ..model.network import Network
 from ..model.pyramid import MIN_POINTS, SCALES, build_pyramid
 from ..noise import MODELS
 from ..ops.neighbours import search, spatial_order
-from ..shapes.draws import Rng, chance, direction, log_uniform, pick, weighted
+from ..shapes.draws import Rng, chance, direction, log_uniform, pick, waves, weighted
 from ..shapes.mesh import unit
 from ..shapes.procedural import random_shape
-from ..shapes.sampling import sample_surface
+from ..shapes.sampling import METHODS, sample_surface
 from ..shapes.scanner import CAMPAIGNS, Scan
 from ..shapes.scanner.measuring import DOUBTFUL, LEAF, STRAY, merge
 from .batches import NOISE_SHARES
@@ -45,6 +46,8 @@ KINDS_OF_LESSON = {
     "uneven": (3.5, 14_000),
     "wires": (1, 3000),
     "volume": (2.5, 5000),
+    "sheets": (6, 8000),
+    "copies": (1.5, 10_000),
     "dense": (4, 28_000),
     "forest": (17, 10_000),
     "town": (8, 10_000),
@@ -70,9 +73,16 @@ def make_lesson(network: Network, rng: Rng, kind: str | None = None) -> np.ndarr
     """The (N,) `ROW`s of distinct points in spatial order, of a random kind or the one named."""
     kind = kind or weighted(rng, {name: share for name, (share, _) in KINDS_OF_LESSON.items()})
     size = KINDS_OF_LESSON[kind][1] * log_uniform(rng, 0.6, 1.5) if chance(rng, 0.95) else log_uniform(rng, 60, 3000)
-    scan = whole = CAMPAIGNS[kind](rng) if kind in CAMPAIGNS else _synthetic(kind, int(size), rng)
-    scan = _cropped(scan, int(size), kind == "frame" or (kind in ("rings", "tripod") and chance(rng, 0.5)), rng)
-    if kind not in ("volume", "wires") and chance(rng, 0.8 if kind == "uneven" else 0.2):
+    scan = whole = (
+        CAMPAIGNS[kind](rng) if kind in CAMPAIGNS else _OTHERS.get(kind, partial(_synthetic, kind))(int(size), rng)
+    )
+    scan = _cropped(
+        scan,
+        len(scan) if kind in _OTHERS else int(size),
+        kind == "frame" or (kind in ("rings", "tripod") and chance(rng, 0.5)),
+        rng,
+    )
+    if kind not in ("volume", "wires", "copies") and chance(rng, 0.8 if kind == "uneven" else 0.2):
         scan = _with_strays(scan, kind in SAMPLED or chance(rng, 0.3), rng)
     scan = scan.take(np.unique(scan.noisy, axis=0, return_index=True)[1])
     if len(scan) < MIN_POINTS:
@@ -82,7 +92,9 @@ def make_lesson(network: Network, rng: Rng, kind: str | None = None) -> np.ndarr
     if kind in CAMERAS:  # into about the camera's own frame
         turn = Rotation.align_vectors([0, 0, pick(rng, [1, 1, -1])], (whole.clean - whole.sensor).mean(0))[0]
     rows = _proposals(network, scan, turn, kind)
-    rows["sampled"], rows["upright"] = kind in SAMPLED, kind in CAMPAIGNS and kind not in CAMERAS
+    # Under middling noise, nothing tells a sheet from a flat face of a sampled shape.
+    alike = kind == "sheets" and 0.6 < rows["error"].astype(float).std(0).max() < MOST_SLIDING
+    rows["sampled"], rows["upright"] = kind in SAMPLED or alike, kind in CAMPAIGNS and kind not in CAMERAS
     return rows
 
 
@@ -119,7 +131,7 @@ def _synthetic(kind: str, size: int, rng: Rng) -> Scan:
     level = log_uniform(rng, 0.15, MOST_SLIDING) if chance(rng, 0.9) else pick(rng, [0, log_uniform(rng, 0.01, 0.2)])
     level, noisy = level * MODELS[model].deviation ** (0.9 if model == "laplace" else 0), None
     if kind == "dense":
-        level, mesh = log_uniform(rng, 1.2 * MOST_SLIDING, 24), random_shape(rng)
+        level, mesh = log_uniform(rng, 1.1 * MOST_SLIDING, pick(rng, [9, 24])), random_shape(rng)
         count = int(np.clip(mesh.area * (level / log_uniform(rng, 0.005, 0.035)) ** 2, size, 1_500_000))
         clean, normals = sample_surface(mesh, count, rng, "random")
         spacing, model = np.sqrt(mesh.area / count), pick(rng, ["gaussian", "gaussian", "unidirectional"])
@@ -138,6 +150,33 @@ def _synthetic(kind: str, size: int, rng: Rng) -> Scan:
     if noisy is None:
         noisy = clean + level * spacing * MODELS[model].draw(rng, len(clean)) / MODELS[model].deviation
     return Scan(clean, noisy, normals, np.zeros_like(clean), np.full(len(clean), LEAF if kind == "volume" else 0))
+
+
+def _sheets(size: int, rng: Rng) -> Scan:
+    """One level sheet with noise of any depth, which is no wood; or two that are just far enough apart to tell."""
+    count, gap = pick(rng, [1, 2]), log_uniform(rng, 1.5, 7)
+    level = log_uniform(rng, 0.1, 14) if count == 1 else gap / rng.uniform(4.3, 9)
+    side = int(np.sqrt(size * (1 + level / 4) / count)) + 3
+    places = np.tile(np.mgrid[:side, :side].reshape(2, -1).T, (count, 1)).astype(float)
+    places += rng.uniform(-1, 1, places.shape) * pick(rng, [rng.uniform(0, 0.5), rng.uniform(0, 0.5), 2])
+    part, (swell, growth) = np.arange(count).repeat(side**2), waves(rng, places, 2 * side, 2).T
+    clean = np.column_stack([places, part * gap + swell * pick(rng, [0, rng.uniform(0, 0.03)]) * side])
+    up, growth = np.tile([0.0, 0, 1], (len(clean), 1)), growth * pick(rng, [0, 0.7]) * (count == 1)
+    return Scan(clean, clean + up * rng.normal(0, level * np.exp(growth))[:, None], up, clean + up, part)
+
+
+def _copies(size: int, rng: Rng) -> Scan:
+    """A cloud that was saved many times over with slight differences. Its clumps are no floaters."""
+    copies = int(log_uniform(rng, 3, 60))
+    mesh, count = random_shape(rng), max(size // copies, 150)
+    clean, normals = (values.repeat(copies, 0) for values in sample_surface(mesh, count, rng, pick(rng, list(METHODS))))
+    spacing = np.sqrt(mesh.area / count)
+    errors = rng.normal(0, spacing * log_uniform(rng, 0.02, 0.6), (count, 3)).repeat(copies, 0)
+    noisy = rng.normal(clean + errors, spacing * log_uniform(rng, 1e-4, 0.03))
+    return Scan(clean, noisy, normals, np.zeros_like(clean), np.zeros(len(clean), int))
+
+
+_OTHERS = {"sheets": _sheets, "copies": _copies}
 
 
 def _cropped(scan: Scan, size: int, as_seen: bool, rng: Rng) -> Scan:

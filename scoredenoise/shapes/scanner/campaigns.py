@@ -28,7 +28,9 @@ def _lidar(survey: str, beams_differ: float, rng: Rng) -> Scan:
     noise = lidar_noise(rng, view.spacing)
     if chance(rng, 0.7):
         white = log_uniform(rng, 0.005, 0.035)
-        noise = RangeNoise(white, row_offset=white * rng.uniform(0, 0.9) * chance(rng, beams_differ), tick=pick(rng, [0, 0.004]))
+        noise = RangeNoise(
+            white, row_offset=white * rng.uniform(0, 0.9) * chance(rng, beams_differ), tick=pick(rng, [0, 0.004])
+        )
     return measure(*view, replace(noise, mixed=pick(rng, [0, 0, 0, rng.random()])), rng)
 
 
