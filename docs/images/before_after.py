@@ -1,4 +1,4 @@
-"""Draw the README's picture from the sample cloud: python docs/images/before_after.py"""
+"""Draw the README's picture from simulated scans: python docs/images/before_after.py"""
 
 from pathlib import Path
 
@@ -6,23 +6,31 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import scoredenoise
-from scoredenoise.cameras import look_at, to_camera
+from scoredenoise.shapes.scanner import CAMPAIGNS
 
-HERE = Path(__file__).parent
-cloud = scoredenoise.read(HERE.parents[1] / "examples" / "noisy.ply")
-colours = np.column_stack([cloud.fields[name] for name in ("red", "green", "blue")]) / 255
-pose = look_at((1.2, -3, 0.8), (0, 0, 0), (0, 0, 1))
-figure = Figure((12, 3.3), dpi=110, layout="constrained")
-axes = figure.subplots(1, 4, width_ratios=(3, 3, 1.4, 1.4))
-for index, (title, points) in enumerate([("Before", cloud.points), ("After", scoredenoise.denoise(cloud.points))]):
-    x, y, depth = to_camera(points, pose).T
-    cut = np.abs(points[:, 0] - np.quantile(cloud.points[:, 0], 0.3)) < 0.02
-    order = np.argsort(-depth)
-    axes[index].scatter(x[order], -y[order], 2.5, colours[order], lw=0)
-    axes[index + 2].scatter(*points[cut, 1:].T, 5, colours[cut], lw=0)
-    axes[index].set_title(title)
-    axes[index + 2].set_title(f"{title}, a slice")
-for axis in axes:
-    axis.set_aspect("equal", "datalim")
-    axis.axis("off")
-figure.savefig(HERE / "before_after.png")
+# Each scene's seed, its title, and the half-thickness of its slice as a share of the width.
+SCENES = {
+    "merged": (1, "Merged depth frames", 0.004),
+    "profiles": (1, "Lidar profiles of a street", 0.01),
+    "town": (1, "Airborne lidar: the trees stay", 0.012),
+}
+figure = Figure((12, 4.6), dpi=110, layout="constrained")
+for axes, (scene, (seed, title, thickness)) in zip(figure.subplots(2, 3).T, SCENES.items(), strict=True):
+    noisy = CAMPAIGNS[scene](np.random.default_rng([7, seed])).noisy
+    middle = np.median(noisy, axis=0)
+    if scene == "merged":
+        frame = np.linalg.svd(noisy - middle, full_matrices=False)[2][[1, 0, 2]]
+    else:
+        frame = np.eye(3)
+    low, high = np.percentile((noisy - middle) @ frame[1], [2, 98])
+    cut = np.abs((noisy - middle) @ frame[0]) < thickness * (high - low)
+    for axis, points, colour, label in zip(
+        axes, (noisy, scoredenoise.denoise(noisy)), ("#b4452f", "#1f5f8b"), (title, "Denoised"), strict=True
+    ):
+        axis.scatter(*(frame[1:] @ (points[cut] - middle).T), 2.5, colour, lw=0)
+        axis.set_title(label)
+        axis.set_aspect("equal", "datalim")
+        axis.axis("off")
+    axes[1].sharex(axes[0])
+    axes[1].sharey(axes[0])
+figure.savefig(Path(__file__).parent / "before_after.png")
