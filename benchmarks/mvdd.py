@@ -1,4 +1,4 @@
-"""The figures of docs/mvdd.md.
+"""The shape generator's figures in docs/results.md.
 
 python benchmarks/mvdd.py sample maps.npz   # 794 shapes, so best on a GPU
 python benchmarks/mvdd.py score maps.npz

@@ -20,9 +20,10 @@ PAGE = ROOT / "docs" / "results.md"
 wrap = partial(textwrap.fill, width=120, break_long_words=False, break_on_hyphens=False)
 HEAD = """# Results
 
-`python benchmarks/results.py --data DIR` writes this page. Each model has one set of weights and default options
-throughout, and lower is better. [The benchmark](benchmark.md) defines the noises, the data and the metrics CD, P2S and
-P2M, which are multiplied by 10⁴. A spacing is the typical distance between neighbouring points, sqrt(area / points).
+`python benchmarks/results.py --data DIR` writes this page, but for its last section. Each model has one set of weights and
+default options throughout, and lower is better. [The benchmark](benchmark.md) defines the noises, the data and the
+metrics CD, P2S and P2M, which are multiplied by 10⁴. A spacing is the typical distance between neighbouring
+points, sqrt(area / points).
 """
 
 
@@ -39,7 +40,8 @@ def _replace_section(path: Path, title: str, paragraphs: list[str]) -> None:
     old = path.read_text("utf-8") if path.exists() else ""
     bodies = dict(re.findall(r"^## (.+?)\n(.*?)(?=^## |\Z)", old, re.MULTILINE | re.DOTALL))
     bodies[title] = "\n\n".join(text if text[0] in "|-" else wrap(text) for text in paragraphs)
-    sections = [f"## {name}\n\n{bodies[name].strip()}\n" for name, _ in SECTIONS.values() if name in bodies]
+    order = dict.fromkeys([*(name for name, _ in SECTIONS.values()), *bodies])
+    sections = [f"## {name}\n\n{bodies[name].strip()}\n" for name in order if name in bodies]
     with atomic_path(path) as scratch:
         scratch.write_text("\n".join([HEAD, *sections]), "utf-8")
 

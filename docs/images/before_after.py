@@ -18,10 +18,7 @@ figure = Figure((12, 4.6), dpi=110, layout="constrained")
 for axes, (scene, (seed, title, thickness)) in zip(figure.subplots(2, 3).T, SCENES.items(), strict=True):
     noisy = CAMPAIGNS[scene](np.random.default_rng([7, seed])).noisy
     middle = np.median(noisy, axis=0)
-    if scene == "merged":
-        frame = np.linalg.svd(noisy - middle, full_matrices=False)[2][[1, 0, 2]]
-    else:
-        frame = np.eye(3)
+    frame = np.linalg.svd(noisy - middle, full_matrices=False)[2][[1, 0, 2]] if scene == "merged" else np.eye(3)
     low, high = np.percentile((noisy - middle) @ frame[1], [2, 98])
     cut = np.abs((noisy - middle) @ frame[0]) < thickness * (high - low)
     for axis, points, colour, label in zip(

@@ -36,7 +36,7 @@ class Scouting(NamedTuple):
     """What the judge makes of the points alone."""
 
     regrets: Tensor  # (R, SCALES): for each region, how much worse than the best it is to run the network at a scale
-    guesses: Tensor  # (R, 3): the logits of `loose` and `sampled`, and the log of the noise, which only train it
+    guesses: Tensor  # (R, 3): the logits of `loose` and `sampled`, and 1 + the log of the noise in spacings
     cues: Tensor  # (N, SHAPE_CUES + HINT_CUES)
     residuals: Residuals
     features: list[Tensor]  # of the scales from 1 to REGION
@@ -146,12 +146,7 @@ class Judge(nn.Module):
 
 def choose_scales(regrets: Tensor, pyramid: list[Scale]) -> Tensor:
     """(N,) the scale at which the network should see each point's region."""
-    return from_regions(regrets, pyramid).argmin(1)
-
-
-def from_regions(values: Tensor, pyramid: list[Scale]) -> Tensor:
-    """(R, C) values of the regions, smoothed and handed down to the N points."""
-    return handed_down(around(values, pyramid[REGION]), pyramid[: REGION + 1])
+    return handed_down(around(regrets, pyramid[REGION]), pyramid[: REGION + 1]).argmin(1)
 
 
 def along_rays(moves: Tensor, rays: Tensor) -> Tensor:

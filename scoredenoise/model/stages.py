@@ -11,12 +11,14 @@ from ..ops.neighbours import Search
 from ..ops.planes import dot
 from .climbing import Climb, climb
 from .cues import Hints
-from .judge import Judge, choose_scales, from_regions
+from .judge import Judge, choose_scales
 from .network import Network
 from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up, thickness
 
 ISOLATED = 6.0
 """A point whose neighbours are this many times farther from it than from each other is a stray."""
+MAY_BE_SAMPLED, SAMPLED = 0.15, (0.35, 0.6)
+"""The chance of being a sample of a shape from which the network sees every point, and over which sliding fades in."""
 DOUBT = 0.25, 0.5
 """As the chance that a point is on no surface goes from the first to the second, its move fades to nothing."""
 WOODED, AMONG_TREES = (0.12, 0.32), 0.12
@@ -54,18 +56,20 @@ def denoise_points(
     """
     pyramid = build_pyramid(points, search)
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
-    chosen = choose_scales(scouting.regrets, pyramid)
+    # A cloud is a sample or a scan as a whole, so that is decided over far more than one region.
+    likely = _widely(scouting.guesses[:, 1:2].sigmoid(), pyramid, REGION, 3)[:, 0]
+    chosen = choose_scales(scouting.regrets, pyramid) * (likely < MAY_BE_SAMPLED)
     proposal = _propose(model.network, pyramid, chosen, core, search)
     verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen, search)
 
     moves = verdict.moves
     if hints.rays is None:
-        sampled = (from_regions(verdict.sampled[:, None], pyramid) + 0.5).clamp(0, 1)
+        sampled = _ramp(_widely(verdict.sampled.sigmoid()[:, None], pyramid, REGION, 2), *SAMPLED)
         moves = moves + proposal.slides * sampled * (2 - 2 * verdict.weights[:, :1]).clamp_max(1)
 
     stray = (verdict.stray > 0) | (finest.rough_spacing > ISOLATED * finest.spacing)
     loose = verdict.loose.sigmoid()
-    trust, wooded = 1 - _ramp(loose, *DOUBT), _ramp(_widely(loose, pyramid), *WOODED)
+    trust, wooded = 1 - _ramp(loose, *DOUBT), _ramp(_widely(loose[:, None], pyramid, 0, 1)[:, 0], *WOODED)
     bound = torch.minimum(THICKNESSES * thickness(pyramid), AMONG_TREES * finest.spacing / wooded.square())
     moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound)
     return Findings(moves, finest.spacing, verdict.uncertainty, stray, (trust == 0) & ~stray)
@@ -100,9 +104,12 @@ def _near(wanted: Tensor, pyramid: list[Scale], index: int, top: int) -> Tensor:
     return handed_down(near + around(near, pyramid[top]), pyramid[index : top + 1])[:, 0] > 0
 
 
-def _widely(values: Tensor, pyramid: list[Scale]) -> Tensor:
-    """(N,) values, averaged over the neighbourhoods of the coarsest scale."""
-    return handed_down(around(reduce(handed_up, pyramid[:-1], values[:, None]), pyramid[-1]), pyramid)[:, 0]
+def _widely(values: Tensor, pyramid: list[Scale], index: int, times: int) -> Tensor:
+    """The (M, C) values of scale `index`, averaged several `times` at the coarsest scale, for the N points."""
+    values = reduce(handed_up, pyramid[index:-1], values)
+    for _ in range(times):
+        values = around(values, pyramid[-1])
+    return handed_down(values, pyramid)
 
 
 def _ramp(values: Tensor, low: float, high: float) -> Tensor:

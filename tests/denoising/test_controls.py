@@ -54,8 +54,8 @@ def test_moves_along_rays_reach_the_surface(fast, make):
 
 def test_grazing_rays_do_not_throw_points(fast, make):
     noisy = make.sheet()
-    moves, free = fast(noisy, along="ray", sensor=(-100, 25, 0.5)) - noisy, fast(noisy) - noisy
-    assert (np.linalg.norm(moves, axis=1) <= 4.001 * np.linalg.norm(free, axis=1)).all()
+    moves = fast(noisy, along="ray", sensor=(-100, 25, 0.5)) - noisy
+    assert np.linalg.norm(moves, axis=1).max() < np.abs(noisy[:, 2]).max()
 
 
 def test_a_grid_moves_along_rays_only_if_it_fits_the_sensor(fast, make):

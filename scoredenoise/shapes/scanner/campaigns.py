@@ -36,14 +36,20 @@ def _lidar(survey: str, beams_differ: float, rng: Rng) -> Scan:
 
 def _relief(rng: Rng) -> Scan:
     """Profiles of a wall from close by, in spacings, with relief that is hardly higher than the noise."""
-    size, gap, white = 90, log_uniform(rng, 1, 3.2), log_uniform(rng, 0.2, 1.3)
+    rings = chance(rng, 0.4)
+    size, gap, white = 90, log_uniform(rng, 0.85, 1.8 if rings else 3.2), log_uniform(rng, 0.2, 1.3)
     wall, eye = scenes.bare_wall(rng, size, white), np.array([0, -1.6, rng.uniform(-0.7, 0.7)]) * size
     rows, columns, away = int(size / gap), int(size * gap), np.linalg.norm(eye)
     pose = look_at(eye, (0, 0, 0), [1, 0, 0] + rng.uniform(0, 0.6) * direction(rng))
     sweep = sweeps.rings(pose, np.zeros(rows), columns, 1 / (gap * away), rng.random(rows) * chance(rng, 0.6))
     sweep = sweeps.driven(sweep, np.array([gap, 0, 0]))
-    noise = RangeNoise(white, row_offset=white * pick(rng, [0, rng.uniform(0, 0.9)]))
-    return measure(wall, sweep, RayCaster(wall).cast(sweep.origins, sweep.directions), noise, rng)
+    noise = RangeNoise(white, row_offset=white * rng.uniform(0, 1.3 if rings else 0.9) * (rings or chance(rng, 0.5)))
+    scan = measure(wall, sweep, RayCaster(wall).cast(sweep.origins, sweep.directions), noise, rng)
+    if rings:  # On its side, so that the lines are level and each is one laser's.
+        return Scan(
+            *(values[:, ::-1].copy() for values in (scan.clean, scan.noisy, scan.normals, scan.sensor)), scan.part
+        )
+    return scan
 
 
 def _beams(rng: Rng) -> Scan:
