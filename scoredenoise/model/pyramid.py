@@ -87,6 +87,13 @@ def thickness(pyramid: list[Scale]) -> Tensor:
     )
 
 
+def roundness(pyramid: list[Scale]) -> Tensor:
+    """(N, 1) the share of the variance that is across the planes around each point, at the scale where it is least."""
+    own = around(around(pyramid[0].fit.shares[:, 2:], pyramid[0]), pyramid[0])
+    last = len(pyramid) == 1 or len(pyramid[1].points) <= 2 * MIN_POINTS  # So few look flat by chance.
+    return own if last else own.minimum(handed_down(roundness(pyramid[1:]), pyramid[:2]))
+
+
 def _averaged(points: Tensor, own: Neighbours, children: Graph, seeds: Tensor) -> Tensor:
     """The mean of each seed and its nearest points, but for those too far to have an edge."""
     weights = fade(own.distance[seeds, 1:AVERAGED]) * (children.weights[:, : AVERAGED - 2] > 0)

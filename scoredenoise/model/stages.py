@@ -13,17 +13,20 @@ from .climbing import Climb, climb
 from .cues import Hints
 from .judge import Judge, choose_scales
 from .network import Network
-from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up, thickness
+from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up, roundness, thickness
 
 ISOLATED = 6.0
 """A point whose neighbours are this many times farther from it than from each other is a stray."""
-MAY_BE_SAMPLED, SAMPLED = 0.15, (0.35, 0.6)
-"""The chance of being a sample of a shape from which the network sees every point, and over which sliding fades in."""
+SAMPLED = 0.35, 0.6
+"""As the chance of being a sample of a shape goes from the first to the second, the network's own result takes over."""
+SURELY_SAMPLED = 0.8
 DOUBT = 0.25, 0.5
 """As the chance that a point is on no surface goes from the first to the second, its move fades to nothing."""
 WOODED, AMONG_TREES = (0.12, 0.32), 0.12
 """As the share of foliage over some thousands of points goes from the first to the second, moves are cut to this many
 spacings: a patch that looks like noise in the middle of a wood is more wood."""
+ROUND = 0.115, 0.14
+"""Where even the flattest scale has the second share of its variance across its planes, they are no surface's."""
 THICKNESSES = 5.0
 """No move is longer than this many times the cloud's `thickness` around the point."""
 UNUSUAL, ALWAYS_ALLOWED = 3.5, 0.75
@@ -56,16 +59,16 @@ def denoise_points(
     """
     pyramid = build_pyramid(points, search)
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
-    # A cloud is a sample or a scan as a whole, so that is decided over far more than one region.
-    likely = _widely(scouting.guesses[:, 1:2].sigmoid(), pyramid, REGION, 3)[:, 0]
-    chosen = choose_scales(scouting.regrets, pyramid) * (likely < MAY_BE_SAMPLED)
+    chosen = choose_scales(scouting.regrets, pyramid) * ~_near_a_sample(scouting.guesses[:, 1].sigmoid(), pyramid)
     proposal = _propose(model.network, pyramid, chosen, core, search)
     verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen, search)
 
-    moves = verdict.moves
+    ball = roundness(pyramid)
+    moves = verdict.moves * (1 - _ramp(ball.maximum(_widely(ball, pyramid, 0, 1)), *ROUND))
     if hints.rays is None:
         sampled = _ramp(_widely(verdict.sampled.sigmoid()[:, None], pyramid, REGION, 2), *SAMPLED)
-        moves = moves + proposal.slides * sampled * (2 - 2 * verdict.weights[:, :1]).clamp_max(1)
+        # The network was trained for samples, and a blend would undo its even spread.
+        moves = moves.lerp(proposal.moves + proposal.slides, sampled * (chosen == 0)[:, None])
 
     stray = (verdict.stray > 0) | (finest.rough_spacing > ISOLATED * finest.spacing)
     loose = verdict.loose.sigmoid()
@@ -102,6 +105,15 @@ def _near(wanted: Tensor, pyramid: list[Scale], index: int, top: int) -> Tensor:
     for scale in pyramid[:top]:
         near = near[scale.seeds] + handed_up(near, scale)
     return handed_down(near + around(near, pyramid[top]), pyramid[index : top + 1])[:, 0] > 0
+
+
+def _near_a_sample(chances: Tensor, pyramid: list[Scale]) -> Tensor:
+    """(N,) bool, from each region's chance of being a sample. A sample's thin parts look over-dense, but are not."""
+    top = pyramid[-1]
+    near = around(reduce(handed_up, pyramid[REGION:-1], chances[:, None]), top) > SURELY_SAMPLED
+    for _ in range(5):
+        near |= around(near.float(), top) > 0
+    return handed_down(near.float(), pyramid)[:, 0] > 0.5
 
 
 def _widely(values: Tensor, pyramid: list[Scale], index: int, times: int) -> Tensor:

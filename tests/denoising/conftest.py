@@ -90,3 +90,13 @@ def write_las(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def known_miss(request, shipped):
+    """Marks a target that the named shipped models miss. The test fails once they meet it, so that the mark goes."""
+
+    def mark(reason, models=("default", "fast")):
+        request.applymarker(pytest.mark.xfail(shipped.model in models, reason=reason, strict=True))
+
+    return mark

@@ -165,7 +165,7 @@ def test_finite_in_is_finite_out(fast, make, scale, controls):
     points = make.sphere(500)[0] * scale
     result = fast(points, **controls)
     assert np.isfinite(result).all()
-    assert (result[:, :3] == points).all() == (scale >= 1e21)
+    assert (result[:, :3] == points).all() == (not 1e-20 < scale < 1e21)
 
 
 @WHOLE_OR_TILED

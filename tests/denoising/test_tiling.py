@@ -146,8 +146,8 @@ def with_memory_for(limit, monkeypatch):
 
 
 def test_a_tensor_that_runs_out_of_memory_is_tiled(fast, make, monkeypatch):
-    strip = np.vstack([make.sheet(20, seed=seed) + np.array([20 * seed, 0, 0]) for seed in range(30)])
-    result = with_memory_for(9000, monkeypatch)(torch.from_numpy(strip))
+    strip = np.vstack([make.sheet(20, seed=seed) + np.array([20 * seed, 0, 0]) for seed in range(200)])
+    result = with_memory_for(60_000, monkeypatch)(torch.from_numpy(strip))
     assert np.mean(np.linalg.norm(result.numpy() - fast(strip), axis=1) < 0.05) >= 0.999
 
 
@@ -157,8 +157,8 @@ def test_a_tensor_larger_than_a_tile_gets_what_an_array_does(make):
 
 
 def test_running_out_of_memory_shrinks_the_tile(fast, make, monkeypatch):
-    strip = np.vstack([make.sheet(20, seed=seed) + np.array([20 * seed, 0, 0]) for seed in range(75)])
-    result = with_memory_for(9000, monkeypatch)(strip, along="normal")
+    strip = np.vstack([make.sheet(20, seed=seed) + np.array([20 * seed, 0, 0]) for seed in range(200)])
+    result = with_memory_for(60_000, monkeypatch)(strip, along="normal")
     assert np.mean(np.linalg.norm(result - fast(strip, along="normal"), axis=1) < 0.05) >= 0.999
 
 

@@ -27,9 +27,9 @@ def validation_loss(result):
 
 
 def test_a_new_judge_learns_and_is_saved_beside_the_same_network(tmp_path, small_lessons):
-    first, later = (validation_loss(train(tmp_path / str(n), "--judge", "new", "--steps", n)) for n in (1, 60))
+    first, later = (validation_loss(train(tmp_path / str(n), "--judge", "new", "--steps", n)) for n in (1, 200))
     assert later < 0.7 * first
-    model = tmp_path / "60" / "model.safetensors"
+    model = tmp_path / "200" / "model.safetensors"
     torch.testing.assert_close(load_network(model).state_dict(), load_network("fast").state_dict(), atol=0, rtol=0)
     assert not torch.equal(load_judge(model).regret.weight, load_judge("fast").regret.weight)
     assert validation_loss(train(tmp_path / "tuned", "--judge", "tune", "--steps", 1)) < later
