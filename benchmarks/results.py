@@ -20,10 +20,9 @@ PAGE = ROOT / "docs" / "results.md"
 wrap = partial(textwrap.fill, width=120, break_long_words=False, break_on_hyphens=False)
 HEAD = """# Results
 
-`python benchmarks/results.py --data DIR` writes this page, but for its last section. Each model has one set of weights and
-default options throughout, and lower is better. [The benchmark](benchmark.md) defines the noises, the data and the
-metrics CD, P2S and P2M, which are multiplied by 10⁴. A spacing is the typical distance between neighbouring
-points, sqrt(area / points).
+`python benchmarks/results.py --data DIR` writes the denoiser's sections. Each model has one set of weights and default
+options throughout, and lower is better. [The benchmark](benchmark.md) defines the noises, the data and the metrics CD,
+P2S and P2M, which are multiplied by 10⁴. A spacing is the typical distance between neighbouring points.
 """
 
 

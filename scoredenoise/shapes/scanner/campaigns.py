@@ -46,9 +46,7 @@ def _relief(rng: Rng) -> Scan:
     noise = RangeNoise(white, row_offset=white * rng.uniform(0, 1.3 if rings else 0.9) * (rings or chance(rng, 0.5)))
     scan = measure(wall, sweep, RayCaster(wall).cast(sweep.origins, sweep.directions), noise, rng)
     if rings:  # On its side, so that the lines are level and each is one laser's.
-        return Scan(
-            *(values[:, ::-1].copy() for values in (scan.clean, scan.noisy, scan.normals, scan.sensor)), scan.part
-        )
+        return Scan(*(values[:, ::-1].copy() if values.ndim == 2 else values for values in vars(scan).values()))
     return scan
 
 
