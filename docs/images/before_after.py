@@ -26,7 +26,7 @@ for axes, (scene, (seed, title, thickness)) in zip(figure.subplots(2, 3).T, SCEN
     ):
         axis.scatter(*(frame[1:] @ (points[cut] - middle).T), 2.5, colour, lw=0)
         axis.set_title(label)
-        axis.set_aspect("equal", "datalim")
+        axis.set_aspect("equal")
         axis.axis("off")
     axes[1].sharex(axes[0])
     axes[1].sharey(axes[0])
