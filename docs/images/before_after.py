@@ -10,15 +10,16 @@ from scoredenoise.shapes.scanner import CAMPAIGNS
 
 # Each scene's seed, its title, and the half-thickness of its slice as a share of the width.
 SCENES = {
-    "merged": (1, "Merged depth frames", 0.004),
-    "profiles": (1, "Lidar profiles of a street", 0.01),
-    "town": (1, "Airborne lidar: the trees stay", 0.012),
+    "merged": (2, "Merged depth frames", 0.01),
+    "relief": (2, "A wall with conduits, depth stretched", 0.02),
+    "forest": (1, "Airborne lidar: the trees stay", 0.025),
 }
 figure = Figure((12, 4.6), dpi=110, layout="constrained")
 for axes, (scene, (seed, title, thickness)) in zip(figure.subplots(2, 3).T, SCENES.items(), strict=True):
     noisy = CAMPAIGNS[scene](np.random.default_rng([7, seed])).noisy
     middle = np.median(noisy, axis=0)
     frame = np.linalg.svd(noisy - middle, full_matrices=False)[2][[1, 0, 2]] if scene == "merged" else np.eye(3)
+    frame = frame[[0, 2, 1]] if scene == "relief" else frame
     low, high = np.percentile((noisy - middle) @ frame[1], [2, 98])
     cut = np.abs((noisy - middle) @ frame[0]) < thickness * (high - low)
     for axis, points, colour, label in zip(
@@ -26,7 +27,6 @@ for axes, (scene, (seed, title, thickness)) in zip(figure.subplots(2, 3).T, SCEN
     ):
         axis.scatter(*(frame[1:] @ (points[cut] - middle).T), 2.5, colour, lw=0)
         axis.set_title(label)
-        axis.set_aspect("equal")
         axis.axis("off")
     axes[1].sharex(axes[0])
     axes[1].sharey(axes[0])
