@@ -47,7 +47,7 @@ def test_completion_finds_the_hidden_side(model, photo):
 def test_denoising_moves_the_points_a_little(model, tmp_path):
     clouds = []
     for denoise in (False, True):
-        options = {"denoise": denoise, "model": model, "sampling": mvdd.Sampling(steps=4)}
+        options = {"denoise": denoise, "model": model, "sampling": QUICK}
         (written,) = mvdd.generate_files(tmp_path / str(denoise), **options)
         clouds.append(np.column_stack([PlyData.read(written.path)["vertex"][axis] for axis in "xyz"]))
     assert 0 < np.median(nearest_squared(*clouds)) < 0.02**2

@@ -17,7 +17,20 @@ def small_lessons(monkeypatch):
 
 
 def train(folder, *options):
-    common = "--init", "fast", "--scenes", 6, "--batch", 1, "--device", "cpu", "--cache", folder.parent / "cache"
+    common = (
+        "--init",
+        "fast",
+        "--scenes",
+        16,
+        "--batch",
+        1,
+        "--rate",
+        0.002,
+        "--device",
+        "cpu",
+        "--cache",
+        folder.parent / "cache",
+    )
     return CliRunner().invoke(main, [str(part) for part in ("train", "-o", folder, *common, *options)])
 
 
@@ -27,9 +40,9 @@ def validation_loss(result):
 
 
 def test_a_new_judge_learns_and_is_saved_beside_the_same_network(tmp_path, small_lessons):
-    first, later = (validation_loss(train(tmp_path / str(n), "--judge", "new", "--steps", n)) for n in (1, 200))
+    first, later = (validation_loss(train(tmp_path / str(n), "--judge", "new", "--steps", n)) for n in (1, 150))
     assert later < 0.7 * first
-    model = tmp_path / "200" / "model.safetensors"
+    model = tmp_path / "150" / "model.safetensors"
     torch.testing.assert_close(load_network(model).state_dict(), load_network("fast").state_dict(), atol=0, rtol=0)
     assert not torch.equal(load_judge(model).regret.weight, load_judge("fast").regret.weight)
     assert validation_loss(train(tmp_path / "tuned", "--judge", "tune", "--steps", 1)) < later
