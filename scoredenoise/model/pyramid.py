@@ -8,6 +8,7 @@ from torch import Tensor
 from ..ops import planes
 from ..ops.graph import Graph, connect, fade, gather, local_spacing
 from ..ops.neighbours import Neighbours, Search
+from .encoder import FINE_SCALE
 from .levels import thin
 
 SCALES = 5
@@ -38,14 +39,13 @@ def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[S
     """The scales of (N, 3) distinct points in spatial order, the finest first."""
     own = search(points, points, NEIGHBOURS)
     spacing, rough = local_spacing(own)
-    graph = connect(points, points, own, 1.5 * spacing, skip=1)
+    graph = connect(points, points, own, FINE_SCALE * spacing, skip=1)
     fit = planes.fit(points, graph.rows, graph.weights)
     found = fit.planes[:, None]
     if count == 1:
         return [Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:])]
-    seeds = thin(
-        points, own, THINNING, MIN_POINTS, barred=graph.weights.sum(1) == 0
-    )  # A far stray changes no other point.
+    # A point with no edges is no seed, so that a far stray changes no other point.
+    seeds = thin(points, own, THINNING, MIN_POINTS, barred=graph.weights.sum(1) == 0)
     children = Graph(*(gather(part, seeds) for part in graph))
     coarser = build_pyramid(_averaged(points, own, children, seeds), search, count - 1)
     above = coarser[0]
