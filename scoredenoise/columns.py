@@ -1,6 +1,6 @@
 """Named tuples of per-point columns, handled without knowing their names. A column that is None is absent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,6 +28,12 @@ def on_host(values: Any) -> np.ndarray:
 def each(function: Callable[[Array], Array], columns: Columns) -> Columns:
     """The same kind of tuple, with the function applied to every column."""
     return columns._make(None if values is None else function(values) for values in columns)
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    """The rows of all the parts, in turn."""
+    columns = zip(*parts, strict=True)
+    return parts[0]._make(None if some[0] is None else library(some[0]).concatenate(some) for some in columns)
 
 
 def record_type(columns: Any) -> np.dtype:

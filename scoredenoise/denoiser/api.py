@@ -67,7 +67,7 @@ class Denoiser:
         plain = mask is None and replace(wanted, not_degrees=False, batch=None) in (Controls(), Controls(strength=1))
         whole = torch.is_tensor(points) and points.shape[:-1].numel() <= self.tile_points
         stays = plain and whole and isinstance(self.runner, LocalRunner)
-        device = self.engine.network.start.device if stays else None
+        device = self.engine.model.network.start.device if stays else None
         return self._denoise(as_stream(points, wanted, device), mask, wanted, progress)[0]
 
     def run(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Result:

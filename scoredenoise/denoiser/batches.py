@@ -1,12 +1,12 @@
 """Batches: arrays of three axes that hold several clouds, and not one grid."""
 
-from itertools import pairwise
+from bisect import bisect_right
 from typing import Any
 
 import numpy as np
 
 from ..cloud import is_point
-from ..columns import Array, each, library, on_host
+from ..columns import Array, each, joined, library, on_host
 from ..errors import InputError
 from ..model.engine import MIN_POINTS, Estimate, Observations
 from ..progress import Progress, silent
@@ -22,27 +22,37 @@ _NEAR = 0.6
 
 
 class BatchTiler(Tiler):
-    """Denoises the clouds of one chunk by themselves. `ends` counts the rows that it is given, up to each one's end."""
+    """Denoises the clouds of one chunk, each as if alone, and as many in one pass as fit a tile.
+
+    `ends` counts the rows that it is given, up to each cloud's end.
+    """
 
     def __init__(self, ends: list[int], tile_points: int, given: Observations, found: Estimate) -> None:
         super().__init__(MemoryStore(), tile_points, given, found)
-        self._spans, self._arguments = list(pairwise([0, *ends])), (tile_points, given, found)
+        self._edges, self._arguments = [0, *ends], (tile_points, given, found)
 
     def add(self, given: Observations) -> None:
         self._given = given
 
     def run(self, runner: Runner, options: Any, progress: Progress = silent) -> None:
-        self._estimates = [self._alone(slice(*span), runner, options, progress) for span in self._spans]
+        self._estimates, edges, first = [], self._edges, 0
+        room = self._tile_points if self._given.classes is None else 0
+        while first < len(edges) - 1:
+            last = max(first + 1, bisect_right(edges, edges[first] + room) - 1)
+            self._estimates.append(self._pass(edges[first : last + 1], runner, options, progress))
+            first = last
 
     def take(self, count: int) -> Estimate:
         points = self._given.points
         arrays = library(points)  # A cloud with too few points comes back as NumPy, whatever it was.
-        parts = [each(lambda values: arrays.asarray(values, device=points.device), part) for part in self._estimates]
-        return Estimate._make(None if c[0] is None else arrays.concatenate(c) for c in zip(*parts, strict=True))
+        return joined([each(lambda values: arrays.asarray(values, device=points.device), e) for e in self._estimates])
 
-    def _alone(self, rows: slice, runner: Runner, options: Any, progress: Progress) -> Estimate:
+    def _pass(self, edges: list[int], runner: Runner, options: Any, progress: Progress) -> Estimate:
+        given = each(lambda values: values[edges[0] : edges[-1]], self._given)
+        if len(edges) > 2 and edges[-1] > edges[0]:
+            given = given._replace(clouds=np.arange(len(edges) - 1).repeat(np.diff(edges)))
         tiler = Tiler(MemoryStore(), *self._arguments)
-        tiler.add(each(lambda values: values[rows], self._given))
+        tiler.add(given)
         tiler.run(runner, options, progress)
         return tiler.take(tiler.count)
 

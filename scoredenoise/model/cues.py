@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..ops import planes
 from ..ops.graph import fade
+from ..ops.layout import by_column, by_row, join
 from ..ops.neighbours import Search
 from ..ops.planes import dot
 from .climbing import Climb
@@ -31,96 +32,99 @@ class Residuals(NamedTuple):
 
     moves: Tensor  # (N, P, 3)
     typical: Tensor  # (N, P): the neighbours' RMS length, at least FINEST
-    cues: Tensor  # (N, 4 P)
 
 
-def residuals(moves: Tensor, scale: Scale) -> Residuals:
-    """Noise gives moves that are as long as their neighbours' and point any way. Erased relief does not."""
-    moves = (moves / scale.spacing[:, None, None]).clamp(-1e4, 1e4)
+def residuals(moves: Tensor, scale: Scale) -> tuple[list[Tensor], Residuals]:
+    """Four (N, P) cues: noise gives moves as long as their neighbours' that point any way, and erased relief does not."""
+    moves = (moves / scale.spacing[:, None, None]).clamp_(-1e4, 1e4)
     squared = dot(moves, moves)
-    mean, typical = around(moves.flatten(1), scale).view_as(moves), around(squared, scale) + FINEST**2
-    shared = dot(mean, mean) / typical, (dot(moves, mean) / (typical + squared / 4))
-    return Residuals(moves, typical.sqrt(), torch.cat([_size(squared), _size(typical), *shared], 1))
+    mean, typical = by_column(around(join([moves, squared]), scale)).tensor_split([-moves.shape[1]], 1)
+    mean, typical = mean.view_as(moves), typical + FINEST**2
+    shared = dot(mean, mean) / typical, dot(moves, mean) / (typical + squared / 4)
+    return [_size(squared), _size(typical), *shared], Residuals(moves, typical.sqrt())
 
 
-def shape_cues(scale: Scale) -> tuple[Tensor, Residuals]:
-    """(N, SHAPE_CUES): how the points lie around each one, and how far they are from the planes of coarser scales."""
-    kinds = [min(kind, scale.moves.shape[1] - 1) for kind in range(SCALES)]
-    found, fit, unit = residuals(scale.moves[:, kinds], scale), scale.fit, scale.spacing[:, None]
-    steps, projectors = found.moves.diff(dim=1), scale.projectors[:, kinds[:3:2]]
-    centres, height = fit.centres / unit, _bounded(found.moves[:, 2] / found.typical[:, 2:3])
+def shape_cues(scale: Scale) -> tuple[list[Tensor], Residuals]:
+    """SHAPE_CUES columns: how the points lie around each one, and how far they are from the coarser scales' planes."""
+    every, unit = scale.planes, scale.spacing[:, None]
+    if missing := SCALES - every.shape[1]:
+        every = join([every, *[every[:, -1]] * missing]).view(len(every), SCALES, -1)
+    cues, found = residuals(every[..., :3], scale)
+    steps, projectors, distance = found.moves.diff(dim=1), every[:, :3:2, 3:], by_column(scale.own.distance)
+    height = _bounded(found.moves[:, 2] / found.typical[:, 2:3])
     # On a scan's lattice, a point is in the middle of its few nearest, and they are in a line or a plane.
-    close = planes.fit(scale.points, scale.own.rows[:, 1 : AVERAGED - 1], fade(scale.own.distance[:, 1:AVERAGED]))
-    middle, flatness = close.centres / unit, _size(close.shares[:, 1:].relu())
-    cues = [
+    close = planes.fit(scale.points, scale.own.rows[:, 1 : AVERAGED - 1], by_row(fade(distance[:, 1:AVERAGED])))
+    middle, centres = (by_column(fit.centres) / unit for fit in (close, scale.fit))
+    flatness, shares = (_size(by_column(fit.shares)[:, 1:].relu()) for fit in (close, scale.fit))
+    return [
         # Noise is as long-tailed and as rough on one side as on the other. A wood has a flat floor and a ragged top.
         height * dot(height, height)[:, None] / 2,
         height * (flatness[:, 1:] + 0.7),
         flatness,
-        _size(dot(middle, middle))[:, None],
-        _size(dot(height, height))[:, None],
-        found.cues,
+        _size(dot(middle, middle)),
+        _size(dot(height, height)),
+        *cues,
         _size(dot(steps, steps) / found.typical[:, 1:].square()),
         height,
         projectors[..., 2],
-        projectors[..., :3].sum(2) - 1,
-        _size(fit.shares[:, 1:].relu()),
-        fit.spreads[:, 2:3] * 2,
-        _size(dot(centres, centres))[:, None],
-        (scale.own.distance[:, [1, 2, 3, 5, 8, 15]] / unit).clamp(0.01, 100).log(),
-    ]
-    return torch.cat(cues, 1), found
+        projectors[..., 0] + projectors[..., 1] + projectors[..., 2] - 1,
+        shares,
+        scale.fit.spreads[:, 2] * 2,
+        _size(dot(centres, centres)),
+        *((distance[:, rank] / scale.spacing).clamp_(0.01, 100).log_() for rank in (1, 2, 3, 5, 8, 15)),
+    ], found
 
 
-def hint_cues(scale: Scale, found: Residuals, hints: Hints) -> Tensor:
-    """(N, HINT_CUES), zero for what is not known."""
-    cues = scale.spacing.new_zeros(len(scale.spacing), HINT_CUES)
+def hint_cues(scale: Scale, found: Residuals, hints: Hints) -> list[Tensor]:
+    """HINT_CUES columns, zero for what is not known."""
+    zero = torch.zeros_like(scale.spacing)
+    seen, told = [zero] * 4, [zero] * 2
     if (rays := hints.rays) is not None:
-        cues[:, 0] = 1
-        cues[:, 1] = 2 * dot(rays, planes.apply(scale.projectors[:, 2], rays)) - 1
-        cues[:, 2] = 3 * dot(rays, planes.apply(scale.fit.spreads, rays))
-        cues[:, 3] = _bounded(dot(rays, found.moves[:, 2]) / found.typical[:, 2])
+        seen = [
+            zero + 1,
+            2 * dot(rays, planes.apply(scale.projectors[:, 2], rays)) - 1,
+            3 * dot(rays, planes.apply(by_column(scale.fit.spreads), rays)),
+            _bounded(dot(rays, found.moves[:, 2]) / found.typical[:, 2]),
+        ]
     if hints.accuracy is not None:
-        cues[:, 4], cues[:, 5] = 1, (hints.accuracy / scale.spacing).clamp(FINEST, 100).log() / 2
-    cues[:, 6] = float(hints.upright)
-    return cues
+        told = [zero + 1, (hints.accuracy / scale.spacing).clamp(FINEST, 100).log() / 2]
+    return [*seen, *told, zero + hints.upright]
 
 
 def climb_cues(
     pyramid: list[Scale], found: Residuals, climb: Climb, chosen: Tensor, search: Search
-) -> tuple[Tensor, Residuals, Tensor]:
-    """(N, CLIMB_CUES) of the network's proposal at the `chosen` (N,) scales, and its residuals.
+) -> tuple[list[Tensor], list[Tensor]]:
+    """CLIMB_CUES columns of the network's proposal at the `chosen` (N,) scales, and three (N, 3) moves in spacings.
 
-    Last come its (N, 2, 3) means over a few points and along a strip, in spacings: the relief that it may erase.
+    Those are the proposal, and its means over a few points and along a strip: the relief that it may erase.
     """
     scale = pyramid[0]
-    own = residuals(climb.moves[:, None], scale)
-    move, typical, slides = own.moves, own.typical, climb.slides / scale.spacing[:, None]
-    rows, weights = scale.own.rows[:, : AVERAGED - 1], fade(scale.own.distance[:, :AVERAGED])
-    close, apart = planes.mix(move[:, 0], rows, weights), found.moves - move
+    cues, (moves, typical) = residuals(by_column(climb.moves)[:, None], scale)
+    move, slides, apart = moves[:, 0], by_column(climb.slides) / scale.spacing[:, None], found.moves - moves
+    rows, weights = scale.own.rows[:, : AVERAGED - 1], by_row(fade(by_column(scale.own.distance[:, :AVERAGED])))
+    close = by_column(planes.mix(move, rows, weights))
     wide = (around(typical.square(), scale) + FINEST**2).sqrt()
-    relief = find_relief(pyramid, move[:, 0], wide[:, 0], search)
-    cues = [
-        own.cues,
+    relief = find_relief(pyramid, move, wide[:, 0], search)
+    return [
+        *cues,
         _bounded(3 * relief.move / wide),
-        _bounded(3 * dot(relief.move, move[:, 0])[:, None] / wide.square()),
+        _bounded(3 * dot(relief.move, move)[:, None] / wide.square()),
         _bounded(3 * dot(relief.move, relief.move)[:, None].sqrt() / wide),
-        _bounded(3 * torch.stack([relief.strength, relief.usual, relief.crowding - 0.5], 1) - 1.5),
-        _bounded(move[:, 0] / typical),
+        _bounded(3 * join([relief.strength, relief.usual, relief.crowding - 0.5]) - 1.5),
+        _bounded(move / typical),
         _bounded(close / typical),
         dot(close, close)[:, None].sqrt().div(typical).clamp_max(4),
         _size(dot(apart, apart) / typical.square()),
-        _bounded(dot(found.moves, move) / (found.typical * typical)),
-        _size(dot(slides, slides))[:, None],
-        climb.stray[:, None] * 3,
-        torch.eye(SCALES, device=move.device)[chosen],
-    ]
-    return torch.cat(cues, 1), own, torch.stack([close, relief.move], 1)
+        _bounded(dot(found.moves, moves) / (found.typical * typical)),
+        _size(dot(slides, slides)),
+        climb.stray * 3,
+        *(chosen == index for index in range(SCALES)),
+    ], [move, close, relief.move]
 
 
 def _size(squared: Tensor) -> Tensor:
-    return (squared + FINEST**2).clamp_max(1e8).log() / 3 + 0.5
+    return (squared + FINEST**2).clamp_max_(1e8).log_().mul_(1 / 3).add_(0.5)
 
 
 def _bounded(values: Tensor) -> Tensor:
-    return values * (1 + values.square() / 9).rsqrt()
+    return values.square().mul_(1 / 9).add_(1).rsqrt_().mul_(values)

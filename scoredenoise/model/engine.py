@@ -2,9 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +13,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..columns import Array, each, on_host
+from ..columns import Array, each, joined, on_host
 from ..devices import resolve_device
 from ..errors import InputError
 from ..ops.duplicates import first_copies
+from ..ops.layout import by_column
 from ..ops.neighbours import SEARCHES, nearest, spatial_order
 from ..ops.normals import estimate_normals
 from ..weights import locate
+from .apart import cloud_sizes, set_apart
 from .climbing import last_round
 from .cues import Hints
 from .files import load_judge, load_network
@@ -38,6 +41,7 @@ class Observations(NamedTuple):
     points: Array  # (N, 3) float64, finite
     classes: Array | None = None  # (N,) integers; points of different classes are not each other's neighbours
     rays: Array | None = None  # (N, 3) float32 unit vectors from the sensor, if the points must stay on them
+    clouds: Array | None = None  # (N,) ascending integers, if these are several clouds that have no classes
     core: Array | None = None  # (N,) bool, if the estimate of the other rows will be dropped
 
 
@@ -95,7 +99,6 @@ class Engine:
             raise InputError(f"device '{self.device}' is not supported: use cpu or cuda")
         self.digest = hashlib.sha256(self.path.read_bytes()).hexdigest()
         self.model = _loaded(self.path, self.digest, torch.empty(0, device=self.device).device)
-        self.network = self.model.network
 
     @torch.no_grad()
     def run(self, given: Observations, options: ModelOptions) -> Estimate:
@@ -112,8 +115,8 @@ class Engine:
         points = self._tensor(given.points).double()
         if len(kept := _distinct(points)[0]) < MIN_POINTS:
             raise InputError(f"a score needs at least {MIN_POINTS} distinct points")
-        last = last_round(self.network, points[kept], self.search)
-        field, spacing, anchors = last.field, last.spacing, self.network.config.anchors
+        last = last_round(self.model.network, points[kept], self.search)
+        field, spacing, anchors = last.field, last.spacing, self.model.network.config.anchors
 
         @torch.no_grad()
         def score(positions: np.ndarray) -> np.ndarray:
@@ -139,15 +142,8 @@ class Engine:
         return each(Tensor.numpy, copies)
 
     def _by_class(self, cloud: Observations, options: ModelOptions) -> Estimate:
-        classes, order = torch.as_tensor(cloud.classes).sort(stable=True)
-        groups = order.split(classes.unique_consecutive(return_counts=True)[1].tolist())
-        parts = [
-            self._estimate(each(partial(torch.index_select, dim=0, index=rows), cloud), options) for rows in groups
-        ]
-        inverse = order.argsort()
-        found = Estimate._make(
-            None if rows[0] is None else torch.cat(rows)[inverse] for rows in zip(*parts, strict=True)
-        )
+        groups = _groups(torch.as_tensor(cloud.classes))
+        found = self._one_by_one(cloud, groups, options)
         for rows in groups:
             strays, others = rows[found.stray[rows]], (found.spacing > 0) & ~found.stray
             others[rows] = False
@@ -157,18 +153,37 @@ class Engine:
                 found.stray[strays], found.left_alone[strays] = ~attached, attached
         return found
 
+    def _one_by_one(self, cloud: Observations, groups: Sequence[Tensor], options: ModelOptions) -> Estimate:
+        cloud, inverse = cloud._replace(clouds=None), torch.cat(list(groups)).argsort()
+        parts = [self._estimate(each(itemgetter(rows), cloud), options) for rows in groups]
+        return each(itemgetter(inverse), joined(parts))
+
     def _estimate(self, cloud: Observations, options: ModelOptions) -> Estimate:
         """Of tensors on the device. Every copy of a point gets the same result."""
-        kept, inverse = _distinct(cloud.points.double())
-        if len(kept) < MIN_POINTS:
+        points, search = cloud.points.double(), self.search
+        if cloud.clouds is not None:
+            if (row := set_apart(points, torch.as_tensor(cloud.clouds), search)) is None:
+                return self._one_by_one(cloud, _groups(torch.as_tensor(cloud.clouds)), options)
+            points, search = row
+        kept, inverse = _distinct(points)
+        points = points.index_select(0, kept)
+        if (few := cloud_sizes(points, search) < MIN_POINTS).all():
             return each(self._tensor, unmoved(cloud, options))
-        points = cloud.points.double().index_select(0, kept)
+        if few.any():
+            parts = [self._estimate(each(itemgetter(rows), cloud), options) for rows in (few[inverse], ~few[inverse])]
+            return each(itemgetter((~few[inverse]).int().argsort(stable=True).argsort()), joined(parts))
         rays, core = (None if values is None else values[kept] for values in (cloud.rays, cloud.core))
-        hints = Hints(rays, options.accuracy, options.upright)
-        moves, *figures = denoise_points(self.model, points, hints, self.search, core)
-        points = points + moves
-        found = Estimate._make([points, *figures, estimate_normals(points, NORMAL_FROM) if options.normals else None])
-        return each(lambda values: values.index_select(0, inverse), found)
+        hints = Hints(None if rays is None else by_column(rays), options.accuracy, options.upright)
+        found = denoise_points(self.model, points, hints, search, core)
+        normals = estimate_normals(points + found.moves, NORMAL_FROM)[inverse] if options.normals else None
+        figures = each(lambda values: values.index_select(0, inverse), found)._asdict()
+        return Estimate(points=cloud.points.double() + figures.pop("moves"), normals=normals, **figures)
+
+
+def _groups(labels: Tensor) -> Sequence[Tensor]:
+    """The rows that have each of (N,) labels."""
+    labels, order = labels.sort(stable=True)
+    return order.split(labels.unique_consecutive(return_counts=True)[1].tolist())
 
 
 def _distinct(points: Tensor) -> tuple[Tensor, Tensor]:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..ops import planes
-from ..ops.block import normalise, project
-from ..ops.graph import Graph, gather
+from ..ops.block import inherit, project
+from ..ops.graph import Graph
+from ..ops.layout import blockwise, by_column, join
 from ..ops.neighbours import Search
 from ..ops.planes import dot
 from .climbing import Climb
 from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Residuals, climb_cues, hint_cues, shape_cues
 from .encoder import Block, matrix
-from .pyramid import REGION, SCALES, Scale, around, handed_down, handed_up
+from .pyramid import REGION, SCALES, THINNING, Scale, around, handed_down, handed_up
 
 CANDIDATES = SCALES + 2
 """Staying, the plane of each scale, and the network's proposal."""
@@ -26,9 +26,12 @@ GRAZING = 0.25
 @dataclass(frozen=True)
 class JudgeShape:
     width: int = 48
+    cost: float = 0.08
+    """The share by which the network must lower the error to be worth running on every point. On a quarter of them,
+    a quarter of that will do."""
 
     def __post_init__(self) -> None:
-        if self.width not in range(16, 257, 16):
+        if self.width not in range(16, 257, 16) or not 0 <= self.cost <= 10:
             raise ValueError(f"not a valid judge: {self}")
 
 
@@ -36,21 +39,20 @@ class Scouting(NamedTuple):
     """What the judge makes of the points alone."""
 
     regrets: Tensor  # (R, SCALES): for each region, how much worse than the best it is to run the network at a scale
-    guesses: Tensor  # (R, 3): the logits of `loose` and `sampled`, and 1 + the log of the noise in spacings
+    guesses: Tensor  # (R, 3): the logits of `loose` and of being a sample of a shape; 1 + log(noise / spacing)
     cues: Tensor  # (N, SHAPE_CUES + HINT_CUES)
     residuals: Residuals
     features: list[Tensor]  # of the scales from 1 to REGION
 
 
 class Verdict(NamedTuple):
-    """One row a point, but for `sampled`. Lengths are in the points' units."""
+    """One row a point. Lengths are in the points' units."""
 
     moves: Tensor  # (N, 3), which do not slide
     uncertainty: Tensor  # (N,)
     loose: Tensor  # (N,) logit of being in foliage or the like, or just under it
     stray: Tensor  # (N,) logit
-    sampled: Tensor  # (R,) logit, for each region, of being a sample of a shape that noise has made uneven
-    candidates: Tensor  # (N, CANDIDATES, 3)
+    candidates: Tensor  # (N, CANDIDATES - 1, 3): the moves of all but staying
     errors: Tensor  # (N, CANDIDATES): the logarithm of each one's expected error, less a constant for each point
     weights: Tensor  # (N, CANDIDATES)
 
@@ -60,8 +62,11 @@ class Linear(nn.Module):
         super().__init__()
         self.weight, self.bias = matrix(inputs, outputs, gain), nn.Parameter(torch.zeros(outputs))
 
-    def forward(self, values: Tensor) -> Tensor:
-        return torch.addmm(self.bias, values, self.weight)
+    def forward(self, *parts: Tensor) -> Tensor:
+        """Of the columns of all the parts."""
+        return blockwise(
+            lambda *some: torch.addmm(self.bias, some[0] if len(some) == 1 else join(some), self.weight), *parts
+        )
 
     def normalised(self, features: Tensor) -> Tensor:
         return project(features, self.weight, self.bias)
@@ -83,16 +88,15 @@ class Judge(nn.Module):
         self.regret = Linear(width, SCALES + 3, 0.3)
         self.embed_climb = Linear(SHAPE_CUES + HINT_CUES + CLIMB_CUES, width)
         self.late_pool, self.late_across, self.late_spread = blocks(REGION), blocks(REGION + 2), blocks(REGION)
-        self.sampled = Linear(width, 1, 0.3)
-        self.hidden, self.outputs = Linear(width, 2 * width), Linear(2 * width, 2 * CANDIDATES + 5, 0.1)
+        self.hidden, self.outputs = Linear(width, 2 * width), Linear(2 * width, 2 * CANDIDATES + 6, 0.1)
 
     def scout(self, pyramid: list[Scale], hints: Hints) -> Scouting:
-        cues, residuals = shape_cues(pyramid[0])
-        cues = torch.cat([cues, hint_cues(pyramid[0], residuals, hints)], 1)
+        shape, residuals = shape_cues(pyramid[0])
+        cues = blockwise(lambda *some: join(some), *shape, *hint_cues(pyramid[0], residuals, hints))
         features, means = [self.embed[0](cues)], cues
         for index, scale in enumerate(pyramid[1:]):
             means = handed_up(means, pyramid[index])
-            own = self.embed[index + 1](torch.cat([shape_cues(scale)[0], 2 * means], 1))
+            own = self.embed[index + 1](*shape_cues(scale)[0], 2 * means)
             pooled = _pool(self.pool[index], features[-1], own, pyramid[index])
             features.append(self.across[index](pooled, pooled, scale.graph))
         for index in reversed(range(REGION, SCALES - 1)):
@@ -113,8 +117,8 @@ class Judge(nn.Module):
     ) -> Verdict:
         """`climb` is the network's proposal at the `chosen` (N,) scales. The verdict is on the points `rows`."""
         finest, (middle, wide) = pyramid[0], scouting.features
-        cues, proposal, shared = climb_cues(pyramid, scouting.residuals, climb, chosen, search)
-        fine = self.embed_climb(torch.cat([scouting.cues, cues], 1))
+        cues, proposals = climb_cues(pyramid, scouting.residuals, climb, chosen, search)
+        fine = self.embed_climb(scouting.cues, *cues)
         middle = _pool(self.late_pool[0], fine, middle, finest)
         middle = self.late_across[0](middle, middle, pyramid[1].graph)
         wide = _pool(self.late_pool[1], middle, wide, pyramid[1])
@@ -124,28 +128,34 @@ class Judge(nn.Module):
         middle = self.late_across[3](middle, middle, pyramid[1].graph)
         assert finest.parents is not None
         fine = _spread(self.late_spread[0], middle, fine[rows], Graph(*(part[rows] for part in finest.parents)))
-        outputs = self.outputs(self.hidden.normalised(fine).relu())
-        errors, leanings, relief, others = outputs.split([CANDIDATES, CANDIDATES, 2, 3], 1)
+        outputs = by_column(blockwise(lambda some: self.outputs(self.hidden.normalised(some).relu_()), fine))
+        errors, leanings, gates, others = outputs.split([CANDIDATES, CANDIDATES, 3, 3], 1)
         size, loose, stray = others.unbind(1)
 
         spacing = finest.spacing[rows]
-        options = torch.cat([scouting.residuals.moves[rows], proposal.moves[rows], shared[rows]], 1)
-        options = options * spacing[:, None, None]
+        options = join([part[rows] for part in (scouting.residuals.moves, *proposals)]).view(len(spacing), -1, 3)
+        options = options.mul_(spacing[:, None, None])
         if hints.rays is not None:
             options = along_rays(options, hints.rays[rows, None])
-        candidates = torch.cat([torch.zeros_like(options[:, :1]), options[:, :-2]], 1)
-        weights = (leanings - SHARPNESS * errors.detach()).softmax(1)
-        # Taking back what a point's neighbours share keeps relief that the candidates erase.
-        moves = (weights[..., None] * candidates).sum(1) - 2.5 * (
-            (relief - 3).sigmoid()[..., None] * options[:, -2:]
-        ).sum(1)
+        weights = (leanings - SHARPNESS * errors.detach()).T.softmax(0).T
+        moves = (_amounts(weights, (gates - 3).sigmoid())[..., None] * options).movedim(0, 2).sum(0).T
         uncertainty = spacing * scouting.residuals.typical[rows, 3].sqrt() * (size - 1.5).clamp(-9, 5).exp()
-        sampled = 2 * self.sampled.normalised(wide)[:, 0]
-        return Verdict(moves, uncertainty, 2 * loose - 2, 2 * stray - 4, sampled, candidates, errors, weights)
+        return Verdict(moves, uncertainty, 2 * loose - 2, 2 * stray - 4, options[:, :-2], errors, weights)
 
 
-def choose_scales(regrets: Tensor, pyramid: list[Scale]) -> Tensor:
+def _amounts(weights: Tensor, gates: Tensor) -> Tensor:
+    """How much to take of each plane, of the proposal and of its two kinds of relief, from (N, 3) gates from 0 to 1.
+
+    Taking back what a point's neighbours share keeps relief. On a curve, a plane is four times as far off as that of
+    the scale before, so a step away from the next plane cancels that.
+    """
+    away, none = weights[:, 1:SCALES] * (0.6 * gates[:, 2:]), torch.zeros_like(weights[:, 0])
+    return join([weights[:, 1:-1] + join([away, none]) - join([none, away]), weights[:, -1], -2.5 * gates[:, :2]])
+
+
+def choose_scales(regrets: Tensor, cost: float, pyramid: list[Scale]) -> Tensor:
     """(N,) the scale at which the network should see each point's region."""
+    regrets = regrets + cost / THINNING ** torch.arange(SCALES, device=regrets.device)
     return handed_down(around(regrets, pyramid[REGION]), pyramid[: REGION + 1]).argmin(1)
 
 
@@ -158,10 +168,12 @@ def along_rays(moves: Tensor, rays: Tensor) -> Tensor:
 def _pool(layer: nn.Module, fine: Tensor, coarse: Tensor, scale: Scale) -> Tensor:
     """Each coarse point hears from its seed, and from the seed's neighbours."""
     assert scale.seeds is not None and scale.children is not None
-    return layer(fine, normalise(coarse) + normalise(gather(fine, scale.seeds)) / 2, scale.children)
+    rows = scale.seeds[:, None].int()
+    return layer(fine, inherit(fine, coarse, rows, coarse.new_full(rows.shape, 0.5)), scale.children)
 
 
 def _spread(layer: nn.Module, coarse: Tensor, fine: Tensor, parents: Graph | None) -> Tensor:
     """Each fine point takes on the features of the coarse points near it, and then hears from them."""
     assert parents is not None
-    return layer(coarse, normalise(fine) + planes.mix(normalise(coarse), parents.rows, parents.weights), parents)
+    shares = parents.weights / (parents.weights @ coarse.new_ones(parents.weights.shape[1], 1) + 1e-12)
+    return layer(coarse, inherit(coarse, fine, parents.rows, shares), parents)

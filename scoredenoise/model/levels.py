@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..ops.graph import fade, gather
 from ..ops.neighbours import Neighbours, Search, spatial_order
+from .apart import cloud_sizes, clouds_of
 from .config import COARSENING
 
 TIED, MOST_TIES = 1.001, 3
@@ -32,14 +33,19 @@ def draw_lots(points: Tensor, own: Neighbours) -> Tensor:
     return (turns - turns.round()).abs()
 
 
-def thin(points: Tensor, own: Neighbours, group: int, least: int = LEAST, barred: Tensor | bool = False) -> Tensor:
+def thin(
+    points: Tensor, own: Neighbours, group: int, search: Search, least: int = LEAST, barred: Tensor | bool = False
+) -> Tensor:
     """The rows, in spatial order, whose lot is the lowest among their `group` nearest: a sample without clumps."""
     lots, near = draw_lots(points, own) + 2 * barred, slice(1, group + MOST_TIES)
     rivals = own.distance[:, near] <= TIED * own.distance[:, :group][:, -1:]
-    beaten = (gather(lots, own.rows[:, near]) < lots[:, None] + LEAD) & rivals
-    kept = (~beaten.any(1)).nonzero()[:, 0]
-    if len(kept) < least:
-        kept = (lots + beaten.any(1)).topk(least, largest=False).indices
+    won = ~((gather(lots, own.rows[:, near]) < lots[:, None] + LEAD) & rivals).any(1)
+    if (short := cloud_sizes(points, search, won) < least).any():
+        clouds, order = clouds_of(points, search)[0], (lots + ~won).argsort()
+        clouds, places = clouds[order].sort(stable=True)
+        ranks = torch.arange(len(clouds), device=clouds.device) - torch.searchsorted(clouds, clouds)
+        won = won.where(~short, torch.empty_like(won).index_copy_(0, order[places], ranks < least))
+    kept = won.nonzero()[:, 0]
     return kept[spatial_order(points[kept])]
 
 
@@ -50,7 +56,7 @@ def even_levels(points: Tensor, own: Neighbours, thinning: Sequence[int], search
         if levels:
             points = points[levels[-1]]
             own = search(points, points, min(max(group + MOST_TIES, DRAWN_FROM), len(points)))
-        levels.append(thin(points, own, group))
+        levels.append(thin(points, own, group, search))
     return levels
 
 

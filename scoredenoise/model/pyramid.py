@@ -1,5 +1,6 @@
 """A cloud at five scales, each with a quarter of the points of the one before, and the planes that fit each."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -7,7 +8,9 @@ from torch import Tensor
 
 from ..ops import planes
 from ..ops.graph import Graph, connect, fade, gather, local_spacing
+from ..ops.layout import by_column, by_row, join
 from ..ops.neighbours import Neighbours, Search
+from .apart import cloud_sizes
 from .encoder import FINE_SCALE
 from .levels import thin
 
@@ -28,11 +31,20 @@ class Scale(NamedTuple):
     rough_spacing: Tensor  # (N,)
     graph: Graph  # among the points
     fit: planes.Fit  # to that graph
-    moves: Tensor  # (N, S, 3) onto the planes of this scale and of each coarser one
-    projectors: Tensor  # (N, S, 6) across those planes
+    planes: Tensor  # (N, S, 9) of this scale and of each coarser one, stored column by column
     seeds: Tensor | None = None  # the rows around which the next scale's points were averaged
     children: Graph | None = None  # their part of `graph`
     parents: Graph | None = None  # from the next scale's points
+
+    @property
+    def moves(self) -> Tensor:
+        """(N, S, 3) onto the planes."""
+        return self.planes[..., :3]
+
+    @property
+    def projectors(self) -> Tensor:
+        """(N, S, 6) across them."""
+        return self.planes[..., 3:]
 
 
 def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[Scale]:
@@ -41,22 +53,18 @@ def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[S
     spacing, rough = local_spacing(own)
     graph = connect(points, points, own, FINE_SCALE * spacing, skip=1)
     fit = planes.fit(points, graph.rows, graph.weights)
-    found = fit.planes[:, None]
     if count == 1:
-        return [Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:])]
+        return [Scale(points, own, spacing, rough, graph, fit, by_column(fit.planes)[:, None])]
     # A point with no edges is no seed, so that a far stray changes no other point.
-    seeds = thin(points, own, THINNING, MIN_POINTS, barred=graph.weights.sum(1) == 0)
+    seeds = thin(points, own, THINNING, search, MIN_POINTS, barred=graph.weights.sum(1) == 0)
     children = Graph(*(gather(part, seeds) for part in graph))
     coarser = build_pyramid(_averaged(points, own, children, seeds), search, count - 1)
     above = coarser[0]
     near = search(above.points, points, PARENTS)
     parents = connect(above.points, points, near, above.spacing[near.rows[:, 0]])
-    theirs = torch.cat([above.moves, above.projectors], 2)
-    found = torch.cat([found, planes.follow(theirs, above.points, points, parents.rows, parents.weights)], 1)
-    return [
-        Scale(points, own, spacing, rough, graph, fit, found[..., :3], found[..., 3:], seeds, children, parents),
-        *coarser,
-    ]
+    followed = planes.follow(by_row(above.planes), above.points, points, parents.rows, parents.weights)
+    found = join([fit.planes, followed]).view(len(points), count, -1)
+    return [Scale(points, own, spacing, rough, graph, fit, found, seeds, children, parents), *coarser]
 
 
 def handed_down(values: Tensor, pyramid: list[Scale]) -> Tensor:
@@ -79,19 +87,23 @@ def around(values: Tensor, scale: Scale) -> Tensor:
 
 
 def thickness(pyramid: list[Scale]) -> Tensor:
-    """(N,) the RMS distance of the points around each one from their plane, at the scale where that is largest."""
-    scale = pyramid[0]
-    own = around(scale.fit.shares[:, 2:].relu() * (1.5 * scale.spacing[:, None]).square(), scale).sqrt()
-    return (
-        own[:, 0] if len(pyramid) == 1 else own.maximum(handed_down(thickness(pyramid[1:])[:, None], pyramid[:2]))[:, 0]
-    )
+    """(N, 1) the RMS distance of the points around each one from their plane, at the scale where that is largest."""
+    squares = (scale.fit.shares[:, 2:].relu() * (FINE_SCALE * scale.spacing[:, None]).square() for scale in pyramid)
+    return _over_scales(torch.maximum, [around(*pair).sqrt() for pair in zip(squares, pyramid, strict=True)], pyramid)
 
 
-def roundness(pyramid: list[Scale]) -> Tensor:
+def roundness(pyramid: list[Scale], search: Search) -> Tensor:
     """(N, 1) the share of the variance that is across the planes around each point, at the scale where it is least."""
-    own = around(around(pyramid[0].fit.shares[:, 2:], pyramid[0]), pyramid[0])
-    last = len(pyramid) == 1 or len(pyramid[1].points) <= 2 * MIN_POINTS  # So few look flat by chance.
-    return own if last else own.minimum(handed_down(roundness(pyramid[1:]), pyramid[:2]))
+    shares = [around(around(scale.fit.shares[:, 2:], scale), scale) for scale in pyramid]
+    for share, scale in zip(shares[1:], pyramid[1:], strict=True):  # So few look flat by chance.
+        share.masked_fill_(cloud_sizes(scale.points, search)[:, None] <= 2 * MIN_POINTS, 1)
+    return _over_scales(torch.minimum, shares, pyramid)
+
+
+def _over_scales(choose: Callable[[Tensor, Tensor], Tensor], values: list[Tensor], pyramid: list[Scale]) -> Tensor:
+    if len(values) == 1:
+        return values[0]
+    return choose(values[0], handed_down(_over_scales(choose, values[1:], pyramid[1:]), pyramid[:2]))
 
 
 def _averaged(points: Tensor, own: Neighbours, children: Graph, seeds: Tensor) -> Tensor:

@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from ..ops import planes
-from ..ops.graph import fade, gather
+from ..ops.graph import fade
+from ..ops.layout import by_column, by_row
 from ..ops.neighbours import Search
 from ..ops.planes import dot
-from ..ops.strips import strip_sums
+from ..ops.strips import best_strips
+from ..ops.structures import Charts
 from .pyramid import REGION, Scale
 
 CHARTS = 6
@@ -32,22 +35,12 @@ class Relief(NamedTuple):
 def find_relief(pyramid: list[Scale], moves: Tensor, typical: Tensor, search: Search) -> Relief:
     """From (N, 3) moves onto a smooth surface, and the (N,) RMS length of those around, in any one unit."""
     points, regions = pyramid[0].points, pyramid[REGION]
-    near = search(regions.points, points, CHARTS)
-    rows, weights, across = near.rows[:, :-1], fade(near.distance), regions.projectors[:, 0]
+    near, across = search(regions.points, points, CHARTS), regions.projectors[:, 0]
     level, outward = (across.new_tensor(direction).expand(len(across), 3) for direction in (LEVEL, OUTWARD))
-    normal = torch.nn.functional.normalize(planes.apply(across, outward))
-    first = torch.nn.functional.normalize(level - normal * dot(level, normal)[:, None])
-    axes = torch.cat([first, torch.linalg.cross(normal, first)], 1) / (WIDTH * regions.spacing[:, None])
-    charts = gather(torch.cat([axes, normal], 1), rows)
-    offsets = (points[:, None] - gather(regions.points, rows)).float()
-    places = torch.stack([dot(offsets, charts[..., :3]), dot(offsets, charts[..., 3:6])], 2)
-    heights = dot(charts[..., 6:], moves[:, None])
-    totals, counts = strip_sums(places, heights, rows, weights, len(across)).unbind(2)
-
-    # A point is counted once for each of its charts, here and in the sums.
-    counts = counts + 1e-3
-    strengths = totals / (counts.sqrt() * 3 * typical[:, None])
-    best = (6 * strengths.square().clamp_max(1e4)).softmax(1)
-    move = planes.mix(normal, rows, weights) * (best * totals / counts).sum(1, keepdim=True)
-    crowding = (best * counts).sum(1) / counts.mean(1)
-    return Relief(move, (best * strengths.abs()).sum(1), strengths.square().mean(1).sqrt(), crowding)
+    normal = normalize(planes.apply(across, outward))
+    first, width = normalize(level - normal * dot(level, normal)[:, None]), WIDTH * regions.spacing[:, None]
+    axes = torch.stack([first / width, torch.linalg.cross(normal, first) / width, normal], 1)
+    charts = Charts(regions.points, axes, near.rows[:, :-1].contiguous(), by_row(fade(by_column(near.distance))))
+    # A point is counted once for each of its charts, so its noise is the larger.
+    mean, *others = by_column(best_strips(points, by_row(moves), 3 * typical, charts)).unbind(1)
+    return Relief(by_column(planes.mix(normal, charts.rows, charts.weights)) * mean[:, None], *others)

@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 
 from ..ops.graph import smoothed
+from ..ops.layout import by_row
 from ..ops.neighbours import Search
 from ..ops.planes import dot
+from .apart import cloud_sizes
 from .climbing import Climb, climb
 from .cues import Hints
 from .judge import Judge, choose_scales
@@ -19,7 +21,6 @@ ISOLATED = 6.0
 """A point whose neighbours are this many times farther from it than from each other is a stray."""
 SAMPLED = 0.35, 0.6
 """As the chance of being a sample of a shape goes from the first to the second, the network's own result takes over."""
-SURELY_SAMPLED = 0.8
 DOUBT = 0.25, 0.5
 """As the chance that a point is on no surface goes from the first to the second, its move fades to nothing."""
 WOODED, AMONG_TREES = (0.12, 0.32), 0.12
@@ -59,23 +60,22 @@ def denoise_points(
     """
     pyramid = build_pyramid(points, search)
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
-    chosen = choose_scales(scouting.regrets, pyramid) * ~_near_a_sample(scouting.guesses[:, 1].sigmoid(), pyramid)
+    sampled = _sampled(scouting.guesses[:, 1], pyramid) * (hints.rays is None)
+    chosen = choose_scales(scouting.regrets, model.judge.config.cost, pyramid) * (sampled[:, 0] == 0)
     proposal = _propose(model.network, pyramid, chosen, core, search)
     verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen, search)
 
-    ball = roundness(pyramid)
+    ball = roundness(pyramid, search)
     moves = verdict.moves * (1 - _ramp(ball.maximum(_widely(ball, pyramid, 0, 1)), *ROUND))
-    if hints.rays is None:
-        sampled = _ramp(_widely(verdict.sampled.sigmoid()[:, None], pyramid, REGION, 2), *SAMPLED)
-        # The network was trained for samples, and a blend would undo its even spread.
-        moves = moves.lerp(proposal.moves + proposal.slides, sampled * (chosen == 0)[:, None])
+    # The network was trained for samples, and a blend would undo its even spread.
+    moves = moves.lerp(proposal.moves + proposal.slides, sampled)
 
     stray = (verdict.stray > 0) | (finest.rough_spacing > ISOLATED * finest.spacing)
     loose = verdict.loose.sigmoid()
     trust, wooded = 1 - _ramp(loose, *DOUBT), _ramp(_widely(loose[:, None], pyramid, 0, 1)[:, 0], *WOODED)
-    bound = torch.minimum(THICKNESSES * thickness(pyramid), AMONG_TREES * finest.spacing / wooded.square())
+    bound = torch.minimum(THICKNESSES * thickness(pyramid)[:, 0], AMONG_TREES * finest.spacing / wooded.square())
     moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound)
-    return Findings(moves, finest.spacing, verdict.uncertainty, stray, (trust == 0) & ~stray)
+    return Findings(by_row(moves), finest.spacing, verdict.uncertainty, stray, (trust == 0) & ~stray)
 
 
 def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, core: Tensor | None, search: Search) -> Climb:
@@ -89,8 +89,10 @@ def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, core: Tenso
         needed = _near(wanted, pyramid, index, index + CONTEXT)
         if index == 0:
             needed |= wanted
-        if needed.sum() < MIN_POINTS:
+        if not (needed := needed & (cloud_sizes(pyramid[index].points, search, needed) >= MIN_POINTS)).any():
             continue
+        if index == 0:
+            wanted &= needed
         found = climb(network, pyramid[index].points[needed], search, points[wanted] if index else None)
         for column, values in zip(proposal, found, strict=True):
             column[wanted] = values if index else values[wanted[needed]]
@@ -107,13 +109,9 @@ def _near(wanted: Tensor, pyramid: list[Scale], index: int, top: int) -> Tensor:
     return handed_down(near + around(near, pyramid[top]), pyramid[index : top + 1])[:, 0] > 0
 
 
-def _near_a_sample(chances: Tensor, pyramid: list[Scale]) -> Tensor:
-    """(N,) bool, from each region's chance of being a sample. A sample's thin parts look over-dense, but are not."""
-    top = pyramid[-1]
-    near = around(reduce(handed_up, pyramid[REGION:-1], chances[:, None]), top) > SURELY_SAMPLED
-    for _ in range(5):
-        near |= around(near.float(), top) > 0
-    return handed_down(near.float(), pyramid)[:, 0] > 0.5
+def _sampled(logits: Tensor, pyramid: list[Scale]) -> Tensor:
+    """(N, 1) from 0 to 1, from each region's logit of being a sample. A sample's thin parts look over-dense."""
+    return _ramp(_widely(logits.sigmoid()[:, None], pyramid, REGION, 2), *SAMPLED)
 
 
 def _widely(values: Tensor, pyramid: list[Scale], index: int, times: int) -> Tensor:

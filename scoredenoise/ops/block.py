@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from . import backends
 from .edge_conv import edge_conv
@@ -16,6 +17,11 @@ def normalise(features: Tensor) -> Tensor:
 def project_plain(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
     """A linear layer on normalised (N, C) features."""
     return torch.addmm(bias, normalise(features), matrix)
+
+
+def inherit_plain(sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    """The normalised (M, C) `targets`, plus the normalised (N, C) `sources` in `rows` (M, K) by (M, K) weights."""
+    return normalise(targets) + embedding_bag(rows, normalise(sources), per_sample_weights=weights, mode="sum")
 
 
 def block_plain(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights) -> Tensor:
@@ -33,6 +39,15 @@ def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
 
         return cpu.project(features, matrix, bias)
     return project_plain(features, matrix, bias)
+
+
+def inherit(sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    """As `inherit_plain`, but `targets` may be overwritten."""
+    if backends.numba_inference(targets):
+        from .cpu import block as cpu
+
+        return cpu.inherit(sources, targets, rows, weights)
+    return inherit_plain(sources, targets, rows, weights)
 
 
 def block(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights) -> Tensor:

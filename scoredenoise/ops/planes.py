@@ -13,6 +13,7 @@ from torch.nn.functional import embedding_bag
 from . import backends
 from .cpu import planes as cpu
 from .cpu.planes import LINE, ROUNDING, TIED
+from .layout import by_row
 
 ENTRIES = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)
 """The row and the column of each stored entry of a symmetric matrix."""
@@ -34,12 +35,13 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 def apply(matrices: Tensor, vectors: Tensor) -> Tensor:
     """Symmetric (..., 6) matrices times (..., 3) vectors."""
     (xx, yy, zz, xy, xz, yz), (x, y, z) = matrices.unbind(-1), vectors.unbind(-1)
-    return torch.stack([xx * x + xy * y + xz * z, xy * x + yy * y + yz * z, xz * x + yz * y + zz * z], -1)
+    return torch.stack([xx * x + xy * y + xz * z, xy * x + yy * y + yz * z, xz * x + yz * y + zz * z]).movedim(0, -1)
 
 
 def mix(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """The (M, C) means of (N, C) values over `rows` (M, K), by (M, K) weights. Zero where there is no weight."""
-    return embedding_bag(rows, values, per_sample_weights=_normalised(weights), mode="sum")
+    sums = embedding_bag(rows, by_row(values), per_sample_weights=weights, mode="sum")
+    return sums.div_(weights @ weights.new_ones(weights.shape[1], 1) + 1e-12)
 
 
 def fit_plain(points: Tensor, rows: Tensor, weights: Tensor) -> Fit:

@@ -27,6 +27,15 @@ class Graph(NamedTuple):
     weights: Tensor  # (M, K), which add up to just under 1
 
 
+class Charts(NamedTuple):
+    """Flat maps of a surface, and which K of them each of N points is on."""
+
+    centres: Tensor  # (R, 3) float64
+    axes: Tensor  # (R, 3, 3): two along the surface, which measure offsets in strip widths, and the unit normal
+    rows: Tensor  # (N, K) int32
+    weights: Tensor  # (N, K)
+
+
 EPSILON = 1e-4
 
 

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from operator import itemgetter
 
+import numpy as np
 import torch
 
-from ..columns import each
+from ..columns import each, joined, on_host
 from ..errors import ScoreDenoiseError
 from ..model.engine import Engine, Estimate, ModelOptions, Observations, unmoved
 from .margins import Tile
@@ -40,6 +43,10 @@ class LocalRunner:
         piece_points = int(min(self._piece_points, count) / 3)
         if piece_points < MIN_TILE_POINTS:
             raise ScoreDenoiseError(f"{self.place} has no memory for even {count:,} points; free some, or use the CPU")
+        if given.clouds is not None:  # Pieces of space would mix a batch's clouds.
+            edges = [0, *(np.flatnonzero(np.diff(given.clouds)) + 1), count]
+            clouds = (each(itemgetter(slice(*span)), given._replace(clouds=None)) for span in pairwise(edges))
+            return joined([each(on_host, self.denoise(Tile(0, cloud), options)) for cloud in clouds])
         tiler = Tiler(MemoryStore(), piece_points, given, unmoved(given, options, rows=0))
         tiler.add(given)
         tiler.run(LocalRunner(self._engine, piece_points), options)

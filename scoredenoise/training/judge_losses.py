@@ -12,6 +12,7 @@ from ..model.climbing import Climb
 from ..model.cues import Hints
 from ..model.judge import REGION, Judge, Verdict, along_rays, choose_scales
 from ..model.pyramid import SCALES, Scale, around, build_pyramid, handed_up
+from ..ops.layout import by_column, join
 from ..ops.neighbours import search
 from ..ops.planes import dot
 from ..shapes.draws import Rng, chance, log_uniform, pick, rotation
@@ -21,8 +22,6 @@ LEAST_NOISE = 0.015
 """In spacings: clean points count as having this much."""
 SLIDING = 0.5
 """The weight of what a move adds to the error along the surface, beside the error across it."""
-COSTS = 0.04, 0.01, 0.003, 0.0, 0.0
-"""What running the network at each scale is worth, in the logarithm of the error."""
 SCORED, SMALL_PART, LEAST_PART = 0.25, 300, 25
 """The share of points that get a verdict, or as many as SMALL_PART of a part. Parts under LEAST_PART are not scored."""
 CAUTION = 1.5
@@ -37,7 +36,7 @@ WEIGHTS = {
     "uncertainty": 0.02,
     "loose": 0.4,
     "stray": 1.5,
-    "sampled": 0.3,
+    "sampled": 0.35,
 }
 
 
@@ -75,19 +74,21 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
         return values @ values.new_tensor(turn) if turned else values
 
     with torch.no_grad():
-        pyramid, rays, proposals = build_pyramid(column("point"), search), column("ray"), column("moves")
-        truth = _truth(column("error"), column("normal"), column("part", False).long(), pyramid[0])
+        pyramid, proposals = build_pyramid(column("point"), search), column("moves")
+        rays, errors, normals = (by_column(column(name)) for name in ("ray", "error", "normal"))
+        truth = _truth(errors, normals, column("part", False).long(), pyramid[0])
         deviation = dot(truth.errors, truth.errors)[truth.part >= LEAF].mean().sqrt().item()
         hints = Hints(
-            rays if rays.any() and chance(rng, 0.35 if lesson["upright"][0] else 0.5) else None,
+            rays if rays.any() and chance(rng, 0.3 if lesson["upright"][0] else 0.55) else None,
             deviation * log_uniform(rng, 0.7, 1.6) if deviation > 0 and chance(rng, 0.2) else None,
             level and bool(lesson["upright"][0]) and chance(rng, 0.4),
         )
-        regrets = _regrets(truth, proposals, pyramid, hints, sampled)
+        regrets = _regrets(truth, proposals, pyramid, hints)
     scouting = judge.scout(pyramid, hints)
     with torch.no_grad():
         exploring = proposals.new_tensor(rng.normal(0, pick(rng, [0.01, 0.01, 0.1]), SCALES))
-        chosen = choose_scales(scouting.regrets + exploring, pyramid) * (not sampled)
+        chosen = choose_scales(scouting.regrets + exploring, judge.config.cost * log_uniform(rng, 0.3, 3), pyramid)
+        chosen *= not (sampled and chance(rng, 0.8))
         seen = chosen == 0
         moves = proposals[torch.arange(len(chosen), device=device), chosen]
         climb = Climb(moves, column("slides") * seen[:, None], column("stray", False) * seen)
@@ -99,14 +100,11 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
         truth = truth._replace(errors=truth.errors + climb.slides)
     losses = _verdict_losses(verdict, Answers(*(values[rows] for values in truth)), 1 / share[rows])
     losses["regrets"] = smooth_l1_loss(_centred(scouting.regrets), _centred(regrets), beta=0.3)
-    losses["sampled"] = cross_entropy(verdict.sampled, torch.full_like(verdict.sampled, sampled))
     wanted = torch.stack([truth.loose, (truth.noise.sqrt() / pyramid[0].spacing).log()], 1)
     (loose, noise), guesses = handed_up(handed_up(wanted, pyramid[0]), pyramid[1]).unbind(1), scouting.guesses
-    losses["guesses"] = (
-        cross_entropy(guesses[:, 0], loose.clamp(0, 1), 1 + CAUTION * loose)
-        + cross_entropy(guesses[:, 1], torch.full_like(loose, sampled))
-        + smooth_l1_loss(guesses[:, 2] - 1, noise)
-    )
+    losses["guesses"] = cross_entropy(guesses[:, 0], loose.clamp(0, 1), 1 + CAUTION * loose)
+    losses["guesses"] += smooth_l1_loss(guesses[:, 2] - 1, noise)
+    losses["sampled"] = cross_entropy(guesses[:, 1], torch.full_like(loose, sampled))
     return losses
 
 
@@ -116,7 +114,8 @@ def _verdict_losses(verdict: Verdict, truth: Answers, weights: Tensor) -> dict[s
     def mean(values: Tensor, weights: Tensor = real) -> Tensor:
         return (values * weights).sum() / weights.sum().clamp_min(1)
 
-    errors = (truth.harm(verdict.candidates) + 0.02).clamp_max(400).log() / 2
+    candidates = join([torch.zeros_like(verdict.moves), verdict.candidates]).view(len(weights), -1, 3)
+    errors = (truth.harm(candidates) + 0.02).clamp_max(400).log() / 2
     surprise = (truth.across(verdict.moves.detach()[:, None])[:, 0] + 1e-4 * truth.noise) / verdict.uncertainty.square()
     stray = (truth.part == STRAY).float()
     surface = (mean(_tempered(truth.harm(verdict.moves[:, None])[:, 0])) + 0.002).sqrt()
@@ -162,18 +161,15 @@ def _truth(errors: Tensor, normals: Tensor, part: Tensor, scale: Scale) -> Answe
     return Answers(errors, normals, noise + (LEAST_NOISE * scale.spacing.clamp_max(2)).square(), part, loose)
 
 
-def _regrets(truth: Answers, proposals: Tensor, pyramid: list[Scale], hints: Hints, sampled: bool) -> Tensor:
+def _regrets(truth: Answers, proposals: Tensor, pyramid: list[Scale], hints: Hints) -> Tensor:
     """(R, SCALES). A proposal matters only where it beats staying and the planes, which cost nothing."""
-    if sampled:
-        return proposals.new_tensor([0] + [0.6] * (SCALES - 1)).expand(len(pyramid[REGION].points), -1)
-
-    moves = torch.cat([proposals, torch.zeros_like(proposals[:, :1]), pyramid[0].moves], 1)
+    moves = join([proposals, torch.zeros_like(proposals[:, :1]), pyramid[0].moves]).view(len(proposals), -1, 3)
     moves = moves if hints.rays is None else along_rays(moves, hints.rays[:, None])
     errors = handed_up(_tempered(truth.harm(moves)) * (truth.part >= LEAF)[:, None], pyramid[0])
     network, free = errors[:, :SCALES], errors[:, SCALES:]
     both = torch.cat([network.minimum(1.5 * free.amin(1, keepdim=True)), network.minimum(1.5 * free[:, :1])], 1)
     useful, alone = ((around(handed_up(both, pyramid[1]), pyramid[REGION]) + 0.002).log() / 2).chunk(2, 1)
-    return 0.8 * useful + 0.2 * alone + proposals.new_tensor(COSTS)
+    return 0.8 * useful + 0.2 * alone
 
 
 def _tempered(squared: Tensor, knee: float = 6.0) -> Tensor:

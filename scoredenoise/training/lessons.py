@@ -22,7 +22,7 @@ from ..shapes.scanner.measuring import DOUBTFUL, LEAF, STRAY, merge
 from .batches import NOISE_SHARES
 from .scenes import KINDS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ROW = np.dtype(
     [
         ("point", "f4", 3),  # in median spacings, as are all lengths
@@ -53,18 +53,19 @@ KINDS_OF_LESSON = {
     "town": (8, 10_000),
     "rings": (9, 14_000),
     "profiles": (14, 14_000),
-    "relief": (7, 8000),
+    "relief": (11, 8000),
     "mobile": (3, 12_000),
     "tripod": (3, 14_000),
     "beams": (10, 14_000),
     "repeated": (5, 28_000),
     "merged": (5, 28_000),
     "frame": (13, 16_000),
+    "steps": (2, 12_000),
     "object": (12, 12_000),
-    "fine": (4, 10_000),
+    "fine": (6, 10_000),
 }
 SAMPLED = "shape", "shell", "small", "walls", "uneven"
-CAMERAS = "frame", "object", "fine"
+CAMERAS = "frame", "steps", "object", "fine"
 MOST_SLIDING = 4.7
 """Under heavier noise than this, in spacings, nothing is left of a sample's evenness."""
 
@@ -79,7 +80,7 @@ def make_lesson(network: Network, rng: Rng, kind: str | None = None) -> np.ndarr
     scan = _cropped(
         scan,
         len(scan) if kind in _OTHERS else int(size),
-        kind == "frame" or (kind in ("rings", "tripod") and chance(rng, 0.5)),
+        kind in ("frame", "steps") or (kind in ("rings", "tripod") and chance(rng, 0.5)),
         rng,
     )
     if kind not in ("volume", "wires", "copies") and chance(rng, 0.8 if kind == "uneven" else 0.2):
@@ -128,7 +129,8 @@ def _proposals(network: Network, scan: Scan, turn: Rotation, kind: str) -> np.nd
 def _synthetic(kind: str, size: int, rng: Rng) -> Scan:
     """Points that no sensor saw, with one of the benchmark's noises."""
     model = weighted(rng, NOISE_SHARES)
-    level = log_uniform(rng, 0.15, MOST_SLIDING) if chance(rng, 0.9) else pick(rng, [0, log_uniform(rng, 0.01, 0.2)])
+    level = pick(rng, [log_uniform(rng, 0.15, MOST_SLIDING)] * 2 + [rng.uniform(2, MOST_SLIDING)])
+    level = level if chance(rng, 0.9) else pick(rng, [0, log_uniform(rng, 0.01, 0.2)])
     level, noisy = level * MODELS[model].deviation ** (0.9 if model == "laplace" else 0), None
     if kind == "dense":
         level, mesh = log_uniform(rng, 1.1 * MOST_SLIDING, pick(rng, [9, 24])), random_shape(rng)

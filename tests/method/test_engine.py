@@ -60,7 +60,7 @@ def test_an_unmoved_estimate_has_the_columns_of_a_real_one(sphere, options):
 def test_a_weights_file_that_was_replaced_is_loaded_again(tmp_path):
     for name, width in ("fast", 32), ("default", 64):
         (tmp_path / "a").write_bytes(Engine(name).path.read_bytes())
-        assert Engine(tmp_path / "a").network.config.width == width
+        assert Engine(tmp_path / "a").model.network.config.width == width
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "abacus", "meta"])

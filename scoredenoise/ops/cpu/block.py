@@ -31,6 +31,12 @@ def block(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights) -> Te
     return targets
 
 
+def inherit(sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    targets = targets.contiguous()
+    launch(_inherit, sources, targets, rows, weights)
+    return targets
+
+
 @routine
 def _panels(matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """A linear layer as (outputs / 16, inputs + 1, 16), with the bias last, in the order that `_multiply` reads it."""
@@ -63,21 +69,41 @@ def _multiply(x: np.ndarray, panels: np.ndarray, result: np.ndarray, count: int)
 
 
 @inline
+def _normaliser(features: np.ndarray, row: int) -> np.float32:
+    width, squares = features.shape[1], splat(ZERO)
+    for c in range(0, width, LANES):
+        value = load(features, row * width + c)
+        squares = fma(value, value, squares)
+    return np.float32(1) / np.sqrt(total(squares) / np.float32(width) + np.float32(EPSILON))
+
+
+@inline
 def _normalise(features: np.ndarray, first: int, count: int, result: np.ndarray) -> None:
     width = features.shape[1]
     for r in range(count):
-        squares = splat(ZERO)
-        for c in range(0, width, LANES):
-            value = load(features, (first + r) * width + c)
-            squares = fma(value, value, squares)
-        factor = splat(np.float32(1) / np.sqrt(np.float32(total(squares) / np.float32(width) + EPSILON)))
+        factor = splat(_normaliser(features, first + r))
         for c in range(0, width, LANES):
             store(result, r * result.shape[1] + c, load(features, (first + r) * width + c) * factor)
 
 
-@inline
+@routine
 def _scratch(width: int) -> Any:
     return np.zeros((TILE, width), np.float32)
+
+
+@kernel
+def _inherit(sources: np.ndarray, targets: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
+    width = targets.shape[1]
+    for row in prange(len(targets)):
+        i = np.int64(row)
+        factor = splat(_normaliser(targets, i))
+        for at in range(i * width, (i + 1) * width, LANES):
+            store(targets, at, load(targets, at) * factor)
+        for k in range(rows.shape[1]):
+            factor = splat(weights[i, k] * _normaliser(sources, rows[i, k]))
+            for c in range(0, width, LANES):
+                at = i * width + c
+                store(targets, at, fma(load(sources, rows[i, k] * width + c), factor, load(targets, at)))
 
 
 @kernel

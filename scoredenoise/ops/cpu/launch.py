@@ -14,9 +14,11 @@ import torch
 
 from ...jit import njit
 
-kernel: Any = njit(parallel=True, nogil=True, error_model="numpy")
-routine: Any = njit(nogil=True, error_model="numpy")
-inline: Any = numba.njit(forceinline=True, error_model="numpy")
+# Only kernels are called from Python, and a wrapper takes as long to compile as a small function.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+kernel: Any = njit(parallel=True, nogil=True, **_OPTIONS)
+routine: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+inline: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
 
 # Numba's fallback thread pool aborts when two threads use it at once.
 _LOCK = threading.Lock()
@@ -29,6 +31,9 @@ def _start_pool() -> None:
     """Start the threads, and arrange for a forked process to do without them."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_abandon_pool)
+    if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
+        # torch uses OpenMP. Beside it, TBB's idle threads spin on the cores that the other pool needs.
+        numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]
     threads = torch.get_num_threads()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The TBB threading layer")  # Open3D brings an old one, which Numba skips
@@ -49,7 +54,7 @@ def _serial(function: Any) -> Any:
     source = function.py_func
     twin = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
     twin.__qualname__ = f"{source.__qualname__}_serial"
-    return routine(twin)
+    return njit(nogil=True, **_OPTIONS)(twin)
 
 
 def launch(function: Any, *args: Any) -> None:

@@ -7,7 +7,7 @@ from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
 
-from .launch import empty, kernel, launch
+from .launch import empty, inline, kernel, launch
 
 LINE = 0.06
 """Points are taken for a line when their second variance is under this share of their first."""
@@ -27,6 +27,16 @@ def follow(planes: Tensor, sources: Tensor, targets: Tensor, rows: Tensor, weigh
     result = empty(len(rows), *planes.shape[1:])
     launch(_follow, planes, sources, targets, rows, weights, result)
     return result
+
+
+@inline
+def _third_angle(cosine: float) -> float:
+    """cos(acos(cosine) / 3), which is 1/2 + t where 6t² + 4t³ = 1 + cosine, by Newton's method."""
+    t = math.sqrt((1 + cosine) / 6)
+    t *= 1 - t * (0.3208 - 0.1537 * t)
+    for _ in range(2):
+        t -= (t * t * (6 + 4 * t) - (1 + cosine)) / (12 * t * (1 + t) + 1e-300)
+    return 0.5 + t
 
 
 @kernel
@@ -51,10 +61,10 @@ def _fit(points: np.ndarray, rows: np.ndarray, weights: np.ndarray, *results: np
         p, q, r = xx - mean, yy - mean, zz - mean
         size = math.sqrt((p * p + q * q + r * r + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
         volume = p * (q * r - yz * yz) - xy * (xy * r - yz * xz) + xz * (xy * yz - q * xz)
-        cosine = math.cos(math.acos(min(max(volume / (2 * size**3 + 1e-300), -1.0), 1.0)) / 3)
-        a, c = mean + 2 * size * cosine, mean - size * (cosine + math.sqrt(3 - 3 * cosine * cosine))
+        cosine = _third_angle(min(max(volume / (2 * size**3 + 1e-300), -1.0), 1.0))
+        a, c = mean + 2 * size * cosine, mean - size * (cosine + math.sqrt(max(3 - 3 * cosine * cosine, 0.0)))
         b = 3 * mean - a - c
-        line = math.exp(-((b / (LINE * a + 1e-300)) ** 2))
+        line = math.exp(-((b / (LINE * a + 1e-300)) ** 2)) if b <= 5 * LINE * a else 0.0
         across, along = (1 - line) / ((a - c) * (b - c) + TIED * b * b + 1e-9), line / ((a - b) * (a - c) + 1e-9)
         # The projector is a quadratic in the covariance.
         two, one, zero = across - along, along * (b + c) - across * (a + b), line + (across * a - along * c) * b

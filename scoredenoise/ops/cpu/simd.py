@@ -79,6 +79,11 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def root(typing: Any, a: Any) -> Any:
+    return a(a), lambda context, builder, signature, args: _call(builder, "sqrt", a, args)
+
+
+@intrinsic
 def total(typing: Any, a: Any) -> Any:
     """The sum of the lanes."""
     return a.dtype(a), lambda c, b, s, args: _call(b, "vector.reduce.fadd", a, [args[0].type.element(0), args[0]])
@@ -136,3 +141,4 @@ where_positive = _lanewise(
 _overload(operator.add, _lanewise(ir.IRBuilder.fadd))
 _overload(operator.sub, _lanewise(ir.IRBuilder.fsub))
 _overload(operator.mul, _lanewise(ir.IRBuilder.fmul))
+_overload(operator.truediv, _lanewise(ir.IRBuilder.fdiv))

@@ -1,4 +1,4 @@
-"""Sums along strips, through a histogram for each chart and direction."""
+"""Sums along strips, through a histogram for each chart, with one direction a lane."""
 
 from typing import Any
 
@@ -8,49 +8,71 @@ from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
 
+from ..structures import Charts
 from .launch import empty, inline, kernel, launch
+from .simd import LANES, ONE, ZERO, clip, fma, load, maximum, minimum, root, splat, store, total
 
-TURNS, BINS = 12, 18
+TURNS, BINS = LANES, 18
 """Directions in half a turn, and strips across a chart."""
+FAVOUR = 0.45
+"""How strongly the best direction outweighs the others."""
+_MIDDLE, _LAST = f32((BINS - 1) / 2), f32(BINS - 1.001)
 _ANGLES = np.arange(TURNS) * np.pi / TURNS
-_COSINES, _SINES = np.cos(_ANGLES).astype(f32), np.sin(_ANGLES).astype(f32)
-_GROUP = 6
+_WAYS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(f32)
 
 
-def strip_sums(places: Tensor, heights: Tensor, rows: Tensor, weights: Tensor, charts: int) -> Tensor:
-    sums = empty(len(rows), TURNS, 2)
-    launch(_strip_sums, places, heights, rows, weights, torch.zeros(charts, TURNS, BINS, 2), sums)
-    return sums
+def best_strips(points: Tensor, moves: Tensor, noise: Tensor, charts: Charts) -> Tensor:
+    table, figures = empty(len(charts.centres), BINS, 2, TURNS).zero_(), empty(len(points), 4)
+    launch(_best_strips, torch.get_num_threads(), points, moves, noise, _WAYS, table, figures, *charts)
+    return figures
 
 
 @inline
-def _bin(places: np.ndarray, i: int, k: int, turn: int) -> Any:
-    across = places[i, k, 0] * _COSINES[turn] + places[i, k, 1] * _SINES[turn] + f32((BINS - 1) / 2)
-    across = min(across, f32(BINS - 1.001)) if across > 0 else f32(0)
-    return np.uint32(across), across - f32(np.uint32(across))
+def _place(points: np.ndarray, centres: np.ndarray, axes: np.ndarray, ways: np.ndarray, i: int, chart: int) -> Any:
+    """How far across the chart's strips a point is in each direction, and the bins that can hold it."""
+    x, y = f32(points[i, 0] - centres[chart, 0]), f32(points[i, 1] - centres[chart, 1])
+    z = f32(points[i, 2] - centres[chart, 2])
+    u = x * axes[chart, 0, 0] + y * axes[chart, 0, 1] + z * axes[chart, 0, 2]
+    v = x * axes[chart, 1, 0] + y * axes[chart, 1, 1] + z * axes[chart, 1, 2]
+    across = fma(splat(u), load(ways, 0), fma(splat(v), load(ways, TURNS), splat(_MIDDLE)))
+    first = np.int64(clip(_MIDDLE - np.sqrt(u * u + v * v), ZERO, _MIDDLE))
+    return minimum(maximum(across, splat(ZERO)), splat(_LAST)), first, BINS - first
+
+
+@inline
+def _share(across: Any, place: int, weight: Any) -> Any:
+    return maximum(minimum(across - splat(f32(place - 1)), splat(f32(place + 1)) - across), splat(ZERO)) * weight
 
 
 @kernel
-def _strip_sums(
-    places: np.ndarray, heights: np.ndarray, rows: np.ndarray, weights: np.ndarray, table: np.ndarray, sums: np.ndarray
-) -> None:
-    for group in prange(TURNS // _GROUP):  # by direction, so that the order of every sum is fixed
+def _best_strips(threads: int, points: np.ndarray, *arrays: np.ndarray) -> None:
+    moves, noise, ways, table, figures, centres, axes, rows, weights = arrays
+    for thread in prange(threads):  # Each has its own charts, so that the order of every sum is fixed.
+        low, high = np.int64(thread) * len(centres) // threads, (np.int64(thread) + 1) * len(centres) // threads
         for i in range(len(rows)):
             for k in range(rows.shape[1]):
-                chart, weight, height = np.uint32(rows[i, k]), weights[i, k], heights[i, k]
-                for turn in range(np.int64(group) * _GROUP, (np.int64(group) + 1) * _GROUP):
-                    at, share = _bin(places, i, k, turn)
-                    low, high, above = weight - weight * share, weight * share, at + np.uint32(1)
-                    table[chart, turn, at, 0] += low * height
-                    table[chart, turn, at, 1] += low
-                    table[chart, turn, above, 0] += high * height
-                    table[chart, turn, above, 1] += high
+                chart = np.int64(rows[i, k])
+                if low <= chart < high:
+                    across, first, stop = _place(points, centres, axes, ways, i, chart)
+                    normal = axes[chart, 2, 0], axes[chart, 2, 1], axes[chart, 2, 2]
+                    height = splat(moves[i, 0] * normal[0] + moves[i, 1] * normal[1] + moves[i, 2] * normal[2])
+                    for place in range(first, stop):
+                        share, at = _share(across, place, splat(weights[i, k])), 2 * TURNS * (chart * BINS + place)
+                        store(table, at, fma(share, height, load(table, at)))
+                        store(table, at + TURNS, share + load(table, at + TURNS))
     for i in prange(len(rows)):
-        for turn in range(TURNS):
-            total = count = f32(0)
-            for k in range(rows.shape[1]):
-                chart, (at, share) = np.uint32(rows[i, k]), _bin(places, i, k, turn)
-                low, high, above = weights[i, k] - weights[i, k] * share, weights[i, k] * share, at + np.uint32(1)
-                total += low * table[chart, turn, at, 0] + high * table[chart, turn, above, 0]
-                count += low * table[chart, turn, at, 1] + high * table[chart, turn, above, 1]
-            sums[i, turn, 0], sums[i, turn, 1] = total, count
+        totals, counts = splat(ZERO), splat(f32(1e-3))
+        for k in range(rows.shape[1]):
+            chart = np.int64(rows[i, k])
+            across, first, stop = _place(points, centres, axes, ways, i, chart)
+            for place in range(first, stop):
+                share, at = _share(across, place, splat(weights[i, k])), 2 * TURNS * (chart * BINS + place)
+                totals, counts = fma(share, load(table, at), totals), fma(share, load(table, at + TURNS), counts)
+        means = totals / counts
+        squares = means * totals * splat(ONE / (noise[i] * noise[i]))
+        best = fma(splat(f32(FAVOUR)), minimum(squares, splat(f32(50))), splat(ONE))
+        for _ in range(4):
+            best = best * best
+        best = best * splat(ONE / total(best))
+        figures[i, 0], figures[i, 1] = total(best * means), total(best * root(squares))
+        figures[i, 2], figures[i, 3] = np.sqrt(total(squares) / TURNS), TURNS * total(best * counts) / total(counts)

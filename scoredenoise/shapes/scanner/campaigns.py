@@ -29,21 +29,28 @@ def _lidar(survey: str, beams_differ: float, rng: Rng) -> Scan:
     if chance(rng, 0.7):
         white = log_uniform(rng, 0.005, 0.035)
         noise = RangeNoise(
-            white, row_offset=white * rng.uniform(0, 0.9) * chance(rng, beams_differ), tick=pick(rng, [0, 0.004])
+            white,
+            row_offset=white * rng.uniform(0, 1.8 * beams_differ) * chance(rng, beams_differ),
+            tick=pick(rng, [0, 0.004]),
         )
     return measure(*view, replace(noise, mixed=pick(rng, [0, 0, 0, rng.random()])), rng)
 
 
 def _relief(rng: Rng) -> Scan:
     """Profiles of a wall from close by, in spacings, with relief that is hardly higher than the noise."""
-    rings = chance(rng, 0.4)
-    size, gap, white = 90, log_uniform(rng, 0.85, 1.8 if rings else 3.2), log_uniform(rng, 0.2, 1.3)
-    wall, eye = scenes.bare_wall(rng, size, white), np.array([0, -1.6, rng.uniform(-0.7, 0.7)]) * size
+    rings = chance(rng, 0.55)
+    size, gap, white = 90, log_uniform(rng, 0.85, 3.2), log_uniform(rng, 0.15, 1.3)
+    offset = white * (rng.uniform(0.3, 2.2) if rings else rng.uniform(0, 0.9) * chance(rng, 0.5))
+    wall = scenes.bare_wall(rng, size, np.hypot(white, offset), askew=not rings)
+    eye = np.array([0, -1.6, rng.uniform(-0.7, 0.7)]) * size
     rows, columns, away = int(size / gap), int(size * gap), np.linalg.norm(eye)
     pose = look_at(eye, (0, 0, 0), [1, 0, 0] + rng.uniform(0, 0.6) * direction(rng))
     sweep = sweeps.rings(pose, np.zeros(rows), columns, 1 / (gap * away), rng.random(rows) * chance(rng, 0.6))
     sweep = sweeps.driven(sweep, np.array([gap, 0, 0]))
-    noise = RangeNoise(white, row_offset=white * rng.uniform(0, 1.3 if rings else 0.9) * (rings or chance(rng, 0.5)))
+    if rings and chance(rng, 0.4):  # Many lidars crowd their lasers about the horizon.
+        kept = (np.abs(np.arange(rows) - rows / 2) < rows / 4) | (np.arange(rows) % rng.integers(2, 8) == 0)
+        sweep = replace(sweep, origins=sweep.origins[kept], directions=sweep.directions[kept])
+    noise = RangeNoise(white, white * rng.uniform(0, 0.5) * rings, rng.uniform(0.6, 1.5), row_offset=offset)
     scan = measure(wall, sweep, RayCaster(wall).cast(sweep.origins, sweep.directions), noise, rng)
     if rings:  # On its side, so that the lines are level and each is one laser's.
         return Scan(*(values[:, ::-1].copy() if values.ndim == 2 else values for values in vars(scan).values()))
@@ -135,15 +142,27 @@ def _frame(rng: Rng) -> Scan:
     return measure(*view, _depth_noise(rng, view.spacing), rng)
 
 
+def _steps(rng: Rng) -> Scan:
+    """A depth camera that faces straight edges squarely, so that its flying pixels lie in a plane."""
+    focal, place = rng.uniform(280, 620), scenes.cartons(rng)
+    pose = look_at((0, 0, 0), (0, 1, 0) + pick(rng, [0, 0.3]) * direction(rng), (0, 0, 1))
+    sweep = sweeps.image(Pinhole(240, 200, focal, focal, 120, 100), pose)
+    view = View(place, sweep, RayCaster(place).cast(sweep.origins, sweep.directions))
+    noise = _depth_noise(rng, view.spacing) if chance(rng, 0.5) else RangeNoise(view.spacing * log_uniform(rng, 0.1, 2))
+    return measure(*view, replace(noise, mixed=pick(rng, [1, rng.random()])), rng)
+
+
 def _object(rng: Rng) -> Scan:
     """A depth camera's view of one object, cut out of its frame."""
     mesh = random_shape(rng) if chance(rng, 0.25) else _plain_object(rng)
-    view = View(mesh, *aim(mesh, int(log_uniform(rng, 4000, 30_000)), rng, None, rng.uniform(4, 10)))
+    view = View(mesh, *aim(mesh, int(log_uniform(rng, 3000, 25_000)), rng, None, rng.uniform(4, 10)))
     return measure(*view, replace(_depth_noise(rng, view.spacing), mixed=0), rng)
 
 
 def _plain_object(rng: Rng) -> Mesh:
     """A bottle, a box or a fruit: most things that a robot picks up have no detail that its camera could see."""
+    if chance(rng, 0.5):
+        return scenes.pebble(rng)
     mesh = largest_piece(FAMILIES[pick(rng, ["vessel", "lump", "lump", "turned", "compound"])].make(rng)).normalised()
     stretch = np.diag([1, *rng.uniform(0.35, 1, 2)]) @ rotation(rng)
     return (largest_piece(cast(rng, mesh)) if chance(rng, 0.5) else mesh).transformed(stretch)
@@ -151,9 +170,9 @@ def _plain_object(rng: Rng) -> Mesh:
 
 def _fine(rng: Rng) -> Scan:
     """A triangulating scanner's view of a sculpted object, with detail as small as its slight noise allows."""
-    mesh = random_shape(rng)
+    mesh = random_shape(rng) if chance(rng, 0.3) else _plain_object(rng)
     view = View(mesh, *aim(mesh, int(log_uniform(rng, 8000, 40_000)), rng, pick(rng, [None, 1, 1.5]), 5))
-    white = view.spacing * log_uniform(rng, 0.03, 0.5) * chance(rng, 0.9)
+    white = view.spacing * log_uniform(rng, 0.04, 0.4) * chance(rng, 0.92)
     scan = measure(*view, RangeNoise(white, white * rng.random(), rng.uniform(0.5, 1), incidence=rng.random()), rng)
     size = view.spacing * log_uniform(rng, 6, 40)
     relief = scan.normals * waves(rng, scan.clean, size) * size * log_uniform(rng, 0.002, 0.03)
@@ -199,6 +218,7 @@ CAMPAIGNS: dict[str, Callable[[Rng], Scan]] = {
     "repeated": _repeated,
     "merged": _merged,
     "frame": _frame,
+    "steps": _steps,
     "object": _object,
     "fine": _fine,
 }

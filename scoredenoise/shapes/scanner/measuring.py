@@ -72,7 +72,8 @@ def measure(mesh: Mesh, sweep: Sweep, hits: Hits, noise: RangeNoise, rng: Rng) -
     scale = (true / median) ** noise.growth / np.maximum(_cosines(sweep, hits)[back], 0.25) ** noise.incidence
     total = scale * np.hypot(noise.white, noise.shared) + noise.row_offset
     damping = 1 / np.maximum(1, total / (noise.cap * sweep.footprint(true)))
-    offsets = np.resize(rng.normal(0, noise.row_offset, noise.beams or len(back)), len(back))[back.nonzero()[0]]
+    offsets = rng.standard_t(5, noise.beams or len(back)) * noise.row_offset / np.sqrt(5 / 3)  # A few are far out.
+    offsets = np.resize(offsets, len(back))[back.nonzero()[0]]
     if noise.rim:
         offsets = offsets + noise.rim * gaussian_filter(1.0 * ~back, noise.blur)[back]
     measured = np.maximum(true + damping * (scale * _speckle(noise, back.shape, rng)[back] + offsets), true / 2)

@@ -5,7 +5,7 @@ from manifold3d import Manifold
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from ..draws import Rng, chance, log_uniform, pick, rotation
+from ..draws import Rng, chance, log_uniform, pick, rotation, waves
 from ..mesh import Mesh, concatenate, unit
 from ..procedural import random_shape
 from ..procedural.solids import box, rod, to_mesh, union
@@ -48,14 +48,16 @@ def yard(rng: Rng) -> Mesh:
     return concatenate(map(to_mesh, solids))
 
 
-def bare_wall(rng: Rng, size: float, noise: float) -> Mesh:
+def bare_wall(rng: Rng, size: float, noise: float, askew: bool) -> Mesh:
     """The wall y = 0, `size` spacings across, with a few strips and plates that stand out by about the `noise`."""
     solids = [box((9 * size, 1, 9 * size), (0, 0.5, 0))]
     for _ in range(rng.integers(5)):
         proud, width, run = noise * log_uniform(rng, 0.9, 4), log_uniform(rng, 0.7, 3), size * rng.uniform(0.3, 2)
         if chance(rng, 0.15):
             width, run = log_uniform(rng, 3, 15), log_uniform(rng, 3, 15)
-        strip = box((run, 2 * proud, width)).rotate((0, pick(rng, [0, 0, rng.uniform(0, 180)]), 0))
+        strip = box((run, 2 * proud, width)).rotate(
+            (0, pick(rng, [0, 0, rng.uniform(-1, 1) * (90 if askew else 60)]), 0)
+        )
         solids.append(strip.translate(rng.uniform(-0.35, 0.35, 3) * (size, 0, size)))
     return concatenate(map(to_mesh, solids))
 
@@ -92,6 +94,30 @@ def tabletop(rng: Rng) -> Mesh:
     for x, y in rng.uniform(-0.7, 0.7, (rng.integers(4), 2)):
         solids.append(box(rng.uniform(0.05, 0.4, 3)).rotate((0, 0, rng.uniform(0, 90))).translate((x, y, 0.02)))
     return concatenate([*map(to_mesh, solids), *_objects(rng, 6, (0.5, 0.5), (0.1, 0.35), clear=0.0)])
+
+
+def cartons(rng: Rng) -> Mesh:
+    """Boxes that stand square before a wall, around the y axis, so that their edges are long and straight."""
+    depth = rng.uniform(1.5, 4)
+    solids = [box((20, 0.1, 20), (0, depth, 0))]
+    for _ in range(rng.integers(1, 6)):
+        away = rng.uniform(0.4, 0.95) * depth
+        size = away * rng.uniform(0.05, 0.8), log_uniform(rng, 0.005, 0.2), away * rng.uniform(0.05, 0.8)
+        carton = box(size).rotate((0, pick(rng, [0, 0, rng.uniform(0, 90)]), 0))
+        solids.append(carton.translate(away * np.array([rng.uniform(-0.3, 0.3), 1, rng.uniform(-0.3, 0.3)])))
+    return concatenate(map(to_mesh, solids))
+
+
+def pebble(rng: Rng) -> Mesh:
+    """A smooth solid of radius about 1, from a ball to a box with round edges, perhaps bent, tapered or dented."""
+    ball = to_mesh(Manifold.sphere(1, 192))
+    power = pick(rng, [2, 2, rng.uniform(2, 8)])
+    points = ball.vertices / np.linalg.norm(ball.vertices, power, axis=1, keepdims=True)
+    size = log_uniform(rng, 0.3, 2)
+    points *= 1 + waves(rng, points, size) * size * rng.uniform(0, 0.06)
+    points[:, 1:] *= rng.uniform(0.4, 1, 2) * log_uniform(rng, 0.3, 1) * (1 + rng.uniform(0, 0.3) * points[:, :1])
+    points[:, 1] += rng.uniform(-0.5, 0.5) * points[:, 0] ** 2
+    return Mesh(points @ rotation(rng), ball.faces)
 
 
 def _ground(rng: Rng, radius: float) -> Mesh:
