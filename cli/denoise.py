@@ -64,6 +64,7 @@ def _split_classes(context: click.Context, option: click.Parameter, values: tupl
     help="Take a .npy of three axes for several clouds, or for one grid.  [default: by its data]",
 )
 @click.option("--report", metavar="PATH", help="Write an HTML page of before and after; a folder for several inputs.")
+@click.option("--checkpoints", metavar="FILE", help="Measure heights against these surveyed points, before and after.")
 @click.option("--json", "as_json", is_flag=True, help="Print each file's summary as one line of JSON.")
 @read_options
 @click.option("--tile-points", type=int, help="Points in a tile.  [default: 400000; on CUDA, by the card's memory]")

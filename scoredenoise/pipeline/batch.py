@@ -55,6 +55,7 @@ def denoise_files(
     given = [Path(path) for path in inputs]
     several = len(given) > 1 or any(path.is_dir() for path in given)
     options, denoiser = Settings(**settings), _chosen(denoiser, model, device)
+    _ = options.surveyed  # A bad file of checkpoints is one error, and not one for each input.
     paths = expand(given, options)
     owners = {real(path): path for path in paths}
     for path in paths:

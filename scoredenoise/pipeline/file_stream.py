@@ -9,13 +9,17 @@ import numpy as np
 from .. import io, report
 from ..atomic import stamp, together
 from ..cloud import Cloud, bounds_of, has_position
-from ..denoiser import Denoiser
+from ..denoiser import Controls, Denoiser
 from ..denoiser.batches import BatchTiler
 from ..denoiser.moves import Moves
 from ..denoiser.run import Stream, denoise_stream
+from ..denoiser.selection import Selection
 from ..errors import InputError
+from ..evidence import Collector, wording
+from ..io.runs import earlier_runs, recorded
 from ..progress import Progress
 from ..tiling import MemoryStore, Tiler
+from .record import run_record
 from .scratch import check_space, open_scratch
 from .settings import Settings
 from .summary import BATCH, Summary, Totals, notes
@@ -27,7 +31,7 @@ _SAMPLE = 20_000
 
 def run_task(task: Task, denoiser: Denoiser, settings: Settings, progress: Progress) -> Summary:
     """Denoise one file. Whatever can be refused is refused before the work."""
-    task.check(settings.overwrite)
+    task.check(settings)
     if task.report:
         report.require_plotting()
     with ExitStack() as cleanup, together(task.targets, task.input):
@@ -54,6 +58,8 @@ class FileStream(Stream[Summary]):
         self.first = next(self._source.chunks(self._rows)) if large else self._source.read()
         if self.first.faces is not None and len(self.first) < self.count:
             self.first = self._source.read()
+        if settings.surveyed and self.first.crs and self.first.crs.geocentric:
+            raise InputError("checkpoints measure heights, and z is not up in a geocentric CRS; project the cloud")
         self._output = io.prepare(task.output, self.first, widen=settings.widen)
         self.rays_only = self._output.rays_only
         self._scratch = cleanup.enter_context(open_scratch(task, denoiser, settings)) if large else None
@@ -92,15 +98,18 @@ class FileStream(Stream[Summary]):
         return self._output.round(points)
 
     def write(self, moves: Iterator[Moves], tiler: Tiler) -> Summary:
-        task, totals = self._task, Totals(self.count)
-        written = self._output.write(self._counted(chunk, totals) for chunk in moves)
+        task, totals, collector = self._task, Totals(self.count), Collector(self._settings.surveyed)
+        record = run_record(self._denoiser, self._settings)
+        written = self._output.write(recorded(self._counted(chunk, totals, collector), record) for chunk in moves)
+        evidence = collector.evidence()
+        unit = self.first.crs.unit if self.first.crs else "metre" if self._source.format.name == "E57" else None
         return Summary(
             input=str(task.input),
             output=str(task.output),
             report=str(task.report) if task.report else None,
             model=self._denoiser.model,
             device=self._denoiser.runner.place,
-            unit=self.first.crs.unit if self.first.crs else None,
+            unit=unit,
             written=written.count,
             tiles=tiler.tiles,
             resumed_tiles=tiler.resumed,
@@ -109,12 +118,20 @@ class FileStream(Stream[Summary]):
             notes=(
                 *[BATCH] * isinstance(tiler, BatchTiler),
                 *notes(totals, self.first, self._output, written, self._settings),
+                *wording.notes(evidence, unit),
             ),
+            earlier_runs=len(earlier_runs(self.first)),
+            evidence=evidence,
             **totals.figures(),
         )
 
-    def _counted(self, moves: Moves, totals: Totals) -> Cloud:
+    def _counted(self, moves: Moves, totals: Totals, collector: Collector) -> Cloud:
         totals.add(moves)
+        cloud, surface = moves.chunk.cloud, np.zeros(len(moves.chunk.cloud), bool)
+        # What counts as a surface does not depend on the classes that were chosen to move.
+        surface[(moves.chunk if self._settings.classes is None else Selection(cloud, Controls())).rows] = True
+        discarded = moves.outliers() & (self._settings.outliers != "keep")
+        collector.add(cloud, moves.chunk.spread(moves.after, cloud.points), surface, discarded)
         if self.sampler:
             self.sampler.add(moves.chunk.isotropic(moves.chunk.before), moves.chunk.isotropic(moves.after))
         return moves.cloud(self._output.flag)

@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..denoiser import Controls
+from ..evidence import Checkpoints, read_checkpoints
 from ..io.options import ReadOptions
 
 PathLike = str | os.PathLike[str]
@@ -19,4 +21,11 @@ class Settings(Controls):
     """Store the coordinates more finely than the input does."""
     scratch: PathLike | None = None
     """The folder for a large file's tiles. By default, the output's."""
+    checkpoints: PathLike | None = None
+    """A file of surveyed points, against which heights are measured before and after."""
     reading: ReadOptions = field(default_factory=ReadOptions)
+
+    @cached_property
+    def surveyed(self) -> Checkpoints | None:
+        """The checkpoints, read once for all files."""
+        return None if self.checkpoints is None else read_checkpoints(self.checkpoints)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from .. import io
 from ..cloud import Cloud
 from ..denoiser.limits import differ
 from ..denoiser.moves import Moves, why_unmoved
+from ..evidence import Evidence, wording
+from ..spelling import length, share, symbol
+from .record import about_earlier_runs
 from .settings import Settings
 
 BATCH = "The array is a batch, and each of its clouds was denoised by itself; --no-batch takes it for one grid."
@@ -57,15 +60,18 @@ class Summary:
     dropped: tuple[str, ...]
     """The fields that the output's format cannot hold."""
     notes: tuple[str, ...]
+    earlier_runs: int = 0
+    """How many records of earlier runs the input holds."""
+    evidence: Evidence = field(default_factory=Evidence)
 
     def facts(self) -> dict[str, str]:
         """The main figures, labelled and formatted for people."""
         facts = {"Points": f"{self.points:,} read, {self.moved:,} moved, {self.written:,} written"}
         if self.spacing is not None:
-            unit = self.unit or "file units"
+            typical, largest = (length(move or 0, self.unit) for move in (self.typical_move, self.largest_move))
             direction = {"any": "", "normal": ", along normals", "ray": ", along rays"}[self.along]
-            facts["Spacing"] = f"{self.spacing:.3g} ({unit})"
-            facts["Moves"] = f"typically {self.typical_move:.3g}, at most {self.largest_move:.3g}{direction}"
+            facts["Spacing"] = length(self.spacing, self.unit) + f" ({symbol(None)})" * (not self.unit)
+            facts["Moves"] = f"typically {typical}, at most {largest}{direction}"
         tiles = f", in {self.tiles} tiles" if self.tiles > 1 else ""
         tiles += f", {self.resumed_tiles} of them from an earlier run" if self.resumed_tiles else ""
         facts["Time"] = f"{self.seconds:.1f} s with {self.model} on {self.device}{tiles}"
@@ -73,8 +79,9 @@ class Summary:
 
     def text(self) -> str:
         """A few lines for a terminal."""
-        facts = self.facts() | ({"Report": self.report} if self.report else {})
-        lines = [f"{self.input} -> {self.output}", *(f"{name:8} {fact}" for name, fact in facts.items()), *self.notes]
+        *facts, time = self.facts().items()
+        facts += [*wording.lines(self.evidence, self.unit), time, *([("Report", self.report)] if self.report else [])]
+        lines = [f"{self.input} -> {self.output}", *(f"{name:8} {fact}" for name, fact in facts), *self.notes]
         return "\n  ".join(lines)
 
 
@@ -119,14 +126,15 @@ def notes(totals: Totals, first: Cloud, output: io.Output, written: io.Written, 
     counts = totals.counts
     if warning := why_unmoved(first, settings, totals.skipped):
         yield f"Warning: {warning}."
+    yield from about_earlier_runs(first)
     if counts["invalid"]:
         yield f"Rows with no point (NaN, out of range, a no-data height or 0, 0, 0): {counts['invalid']:,}."
     if counts["excluded"]:
         which = "vegetation, wires, noise, early returns" if settings.classes is None else "other classes"
         yield f"Points left alone as {which} or withheld: {counts['excluded']:,}. --classes chooses them."
     if counts["left_alone"]:
-        share = counts["left_alone"] / (counts["points"] - counts["invalid"])
-        yield f"Points left alone as not a surface, such as foliage: {counts['left_alone']:,} ({share:.1%})."
+        part = share(counts["left_alone"], counts["points"] - counts["invalid"])
+        yield f"Points left alone as not a surface, such as foliage: {counts['left_alone']:,} ({part})."
     if counts["outliers"]:
         yield f"Stray points: {counts['outliers']:,}, {_OUTLIERS[settings.outliers]}."
     if counts["rounded_away"] > counts["moved"] / 1000:

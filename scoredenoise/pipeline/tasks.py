@@ -38,15 +38,17 @@ class Task:
         """The files that will be written."""
         return [self.output] if self.report is None else [self.output, self.report]
 
-    def check(self, overwrite: bool) -> None:
+    def check(self, settings: Settings) -> None:
         """Refuse targets that cannot be written, or that would destroy something."""
         if self.report and same_file(self.report, self.input):
             raise InputError(f"{self.report}: the report needs a name of its own")
         if self.report and self.report.exists() and io.is_cloud_file(self.report):
             raise InputError(f"{self.report}: is a point cloud, which a report never replaces; use --report NAME.html")
-        if not overwrite and self.input.exists() and same_file(self.output, self.input):
+        if not settings.overwrite and self.input.exists() and same_file(self.output, self.input):
             raise InputError(f"{self.output}: is the input; --overwrite replaces it")
-        check_outputs(self.targets, overwrite)
+        if settings.checkpoints is not None and same_file(self.output, Path(settings.checkpoints)):
+            raise InputError(f"{self.output}: holds the checkpoints, which an output never replaces")
+        check_outputs(self.targets, settings.overwrite)
 
 
 def expand(inputs: Iterable[PathLike], settings: Settings) -> list[Path]:
@@ -60,8 +62,8 @@ def expand(inputs: Iterable[PathLike], settings: Settings) -> list[Path]:
 
 
 def _is_input(path: Path, settings: Settings) -> bool:
-    intrinsics = settings.reading.intrinsics
-    if isinstance(intrinsics, str | os.PathLike) and same_file(Path(intrinsics), path):
+    others = settings.reading.intrinsics, settings.checkpoints
+    if any(isinstance(other, str | os.PathLike) and same_file(Path(other), path) for other in others):
         return False
     return path.is_file() and not path.name.startswith(".") and ".denoised." not in path.name and io.is_cloud_file(path)
 

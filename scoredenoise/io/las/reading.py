@@ -11,14 +11,16 @@ import laspy
 import lazrs
 import numpy as np
 
-from ...cloud import Cloud, Layout
+from ...cloud import Cloud
 from ...errors import InputError
 from ..base import Reader, check_count, spans
 from ..options import ReadOptions
+from ..runs import RecordedLayout
 from .compression import check_points, decompressor
 from .crs import PROJECTION, read_crs
 from .envelope import EXTRA_BYTES, LASZIP, Envelope, read_envelope
 from .extra_bytes import Descriptor, extended, read_descriptors, with_descriptors
+from .runs import read_runs
 from .scaling import Scaling
 
 AXES = ("X", "Y", "Z")
@@ -29,7 +31,7 @@ _MOST_PADDING = 1 << 16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LasLayout(Layout):
+class LasLayout(RecordedLayout):
     envelope: Envelope
     point_format: laspy.PointFormat
     descriptors: list[Descriptor]
@@ -93,6 +95,7 @@ def _layout(envelope: Envelope, path: Path) -> LasLayout:
         scaling=Scaling(scales, offsets),
         waveforms=path.with_suffix(".wdp").name if external else None,
         names=tuple(name for name in point_format.dimension_names if name not in AXES),
+        runs=read_runs(envelope),
         notes=(note,) * bool(absent),
         extras=("LAS header", *["VLRs"] * bool(others), *["waveforms"] * external),
         decimals=max(0, int(np.ceil(-np.log10(np.abs(scales).min()) - 1e-9))),

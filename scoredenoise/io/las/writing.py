@@ -26,11 +26,13 @@ from ..attributes import (
 )
 from ..base import Target, Writer, reusable
 from ..records import changed_fields, field_type, recast
+from ..runs import RecordedCloud
 from .envelope import Envelope, read_envelope
 from .extra_bytes import Descriptor, describe, taken_names, with_descriptors
 from .file import write_file
 from .meanings import intensity, intensity_range, noise_classes
 from .reading import AXES, COPC, LasLayout
+from .runs import with_run
 from .scaling import Scaling, fitted
 
 _NORMALS = dict(zip(NORMALS, ("NormalX", "NormalY", "NormalZ"), strict=True))
@@ -72,6 +74,7 @@ class LasWriter(Writer):
         entries = [(name, known[name]) for name in known.names]
         dtype = np.dtype(entries + [field_type(name, values) for name, values in added.items()])
         envelope = with_descriptors(self.envelope, self.descriptors + describe(added)) if added else self.envelope
+        envelope = with_run(envelope, first.run) if isinstance(first, RecordedCloud) else envelope
         chunks = (self._records(cloud, dtype) for cloud in clouds)
         try:
             write_file(path, envelope, self.precision, dtype.itemsize, self.compress, chunks)
