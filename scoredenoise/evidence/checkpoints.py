@@ -98,9 +98,8 @@ def _read(path: str | os.PathLike[str]) -> Cloud:
                 return _read_columns(path, _AFTER_A_NUMBER)
         raise InputError(f"{path}: checkpoints are rows of name,x,y,z, with that line as their header") from error
     # A few rows are too few for the reader to see that they are numbered.
-    numbered = (cloud.points[:, 0] == cloud.points[:, 0].round()).all() and cloud.fields.get(
-        "column_4", np.array(0)
-    ).dtype.kind == "f"
+    first, fourth = cloud.points[:, 0], cloud.fields.get("column_4")
+    numbered = (first == first.round()).all() and fourth is not None and fourth.dtype.kind == "f"
     return _read_columns(path, _AFTER_A_NUMBER) if numbered and _is_text(path) else cloud
 
 

@@ -13,9 +13,9 @@ from .planes import fit_planes
 
 MOST_PAIRS = 200
 """Those that overlap most are measured."""
-_PATCH, _PROBES, _FEWEST = 24, 600, 12
-_THINNINGS = 1, 6, 36
-"""Where noise or the offset is larger than the spacing, only a thinner sample has patches that are flat and near."""
+_PATCHES = {24: 600, 120: 200, 480: 60}
+"""Points in a patch, and how many are tried. Under noise or an offset of over a spacing, only large ones will do."""
+_FEWEST = 12
 _FLAT, _PARALLEL, _FARTHEST = 0.3, 0.95, 4
 _SIGNIFICANT = 6
 """Standard errors; many, as the patches share points."""
@@ -64,19 +64,21 @@ def measure_offsets(sample: BlockSample, kind: str, upright: bool = True) -> tup
     members = np.split(np.argsort(sources, kind="stable"), np.cumsum(np.bincount(sources))[:-1])
 
     @cache
-    def thinned(source: int, step: int) -> tuple[np.ndarray, KDTree]:
-        own = rows[members[source][::step]]
+    def indexed(source: int) -> tuple[np.ndarray, KDTree]:
+        own = rows[members[source]]
         return own, KDTree(own[:, :3])
 
     offsets = []
     for a, b in _pairs(sources, blocks):
         shared = np.intersect1d(blocks[members[a]], blocks[members[b]])
         probes = min((own[np.isin(blocks[own], shared)] for own in (members[a], members[b])), key=len)
-        probes, gaps = rows[probes[: min(len(probes) // 4, _PROBES)], :3], np.empty((0, 5))
-        for step in _THINNINGS:
-            if 2 * len(gaps) < len(probes) and min(len(members[a]), len(members[b])) > 2 * _PATCH * step:
-                more = _gaps(probes, thinned(a, step), thinned(b, step))
-                gaps = more if len(more) > 2 * len(gaps) else gaps
+        gaps, sound = np.empty((0, 5)), 0.0
+        for size, most in _PATCHES.items():
+            count = min(6 * len(probes) // size, most)
+            if sound < 0.5 and count >= _FEWEST:
+                more = _gaps(rows[probes[:count], :3], size, indexed(a), indexed(b))
+                if len(more) >= _FEWEST and len(more) / count > 2 * sound:
+                    gaps, sound = more, len(more) / count
         figures = [*_vertical(gaps), *_horizontal(gaps)]
         if any(figure is not None for figure in figures):
             offsets.append(Offset(kind, int(names[a]), int(names[b]), len(gaps), _scatter(gaps), *figures))
@@ -94,7 +96,7 @@ def _levelled(rows: np.ndarray) -> np.ndarray:
 def _pairs(sources: np.ndarray, blocks: np.ndarray) -> Iterator[tuple[int, int]]:
     """The pairs of sources that both have a patch's worth of points in some cube, by the number of such cubes."""
     counts = sparse.csr_array((np.ones(len(sources)), (sources, np.unique(blocks, return_inverse=True)[1])))
-    present = (counts >= _PATCH).astype(np.int32)
+    present = (counts >= min(_PATCHES)).astype(np.int32)
     large = np.argsort(-present.sum(axis=1), kind="stable")[: 5 * MOST_PAIRS]
     shared = sparse.triu(present[large] @ present[large].T, 1).tocoo()
     for index in np.argsort(-shared.data, kind="stable")[:MOST_PAIRS]:
@@ -102,14 +104,14 @@ def _pairs(sources: np.ndarray, blocks: np.ndarray) -> Iterator[tuple[int, int]]
         yield a, b
 
 
-def _gaps(probes: np.ndarray, *sources: tuple[np.ndarray, KDTree]) -> np.ndarray:
+def _gaps(probes: np.ndarray, size: int, *sources: tuple[np.ndarray, KDTree]) -> np.ndarray:
     """(P, 5) for the probes where both sources are flat: a normal, and the gap along it before and after."""
     patches = []
     for rows, tree in sources:
         # The nearest points to a probe off the surface are those that noise took towards it, so ask again on it.
-        rough = fit_planes(rows[tree.query(probes, _PATCH)[1], :3])
+        rough = fit_planes(rows[tree.query(probes, size)[1], :3])
         feet = probes - rough.normals * ((probes - rough.centres) * rough.normals).sum(axis=1, keepdims=True)
-        patch = rows[tree.query(feet, _PATCH)[1]]
+        patch = rows[tree.query(feet, size)[1]]
         patches.append((fit_planes(patch[..., :3]), patch[..., 3:].mean(axis=1)))
     (a, a_after), (b, b_after) = patches
     # The narrower patch has the less certain slope, and the wider plane is carried to its centre.
