@@ -63,6 +63,11 @@ def _split_classes(context: click.Context, option: click.Parameter, values: tupl
     default=None,
     help="Take a .npy of three axes for several clouds, or for one grid.  [default: by its data]",
 )
+@click.option(
+    "--together/--apart",
+    default=None,
+    help="Denoise all inputs as one cloud, or each alone.  [default: LAS and LAZ tiles that abut are one]",
+)
 @click.option("--report", metavar="PATH", help="Write an HTML page of before and after; a folder for several inputs.")
 @click.option("--checkpoints", metavar="FILE", help="Measure heights against these surveyed points, before and after.")
 @click.option("--json", "as_json", is_flag=True, help="Print each file's summary as one line of JSON.")

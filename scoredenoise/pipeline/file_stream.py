@@ -1,8 +1,9 @@
 """One file as a stream: read twice, in chunks if it is large, and written once."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..atomic import stamp, together
 from ..cloud import Cloud, bounds_of, has_position
 from ..denoiser import Controls, Denoiser
 from ..denoiser.batches import BatchTiler
+from ..denoiser.limits import Rounding
 from ..denoiser.moves import Moves
 from ..denoiser.run import Stream, denoise_stream
 from ..denoiser.selection import Selection
@@ -18,7 +20,7 @@ from ..errors import InputError
 from ..evidence import Collector, wording
 from ..io.runs import earlier_runs, recorded
 from ..progress import Progress
-from ..tiling import MemoryStore, Tiler
+from ..tiling import DiskStore, MemoryStore, Tiler
 from .record import run_record
 from .scratch import check_space, open_scratch
 from .settings import Settings
@@ -29,27 +31,38 @@ _MAX_ROWS = 400_000
 _SAMPLE = 20_000
 
 
-def run_task(task: Task, denoiser: Denoiser, settings: Settings, progress: Progress) -> Summary:
-    """Denoise one file. Whatever can be refused is refused before the work."""
+def run_task(
+    task: Task, denoiser: Denoiser, settings: Settings, progress: Progress, remarks: Iterable[str] = ()
+) -> Summary:
+    """Denoise one file, and add `remarks` to its notes. Whatever can be refused is refused before the work."""
     task.check(settings)
     if task.report:
         report.require_plotting()
     with ExitStack() as cleanup, together(task.targets, task.input):
-        stream = FileStream(task, denoiser, settings, progress, cleanup)
+        stream = FileStream(task, denoiser, settings, progress)
+        if stream.count > denoiser.tile_points:
+            stream.store = cleanup.enter_context(open_scratch(task.output, denoiser, settings, task.input))
         summary = denoise_stream(stream, settings, denoiser.runner, denoiser.tile_points, progress)
-        if task.report and stream.sampler:
-            report.write_report(
-                task.report, stream.sampler, task.input.name, summary.unit, summary.facts(), summary.notes
-            )
+        summary = replace(summary, notes=(*summary.notes, *remarks))
+        stream.write_report(summary)
     return summary
+
+
+def named(progress: Progress, name: str) -> Progress:
+    """The same, with a file's name after each stage's."""
+    return lambda stage, done, total: progress(f"{stage} {name}", done, total)
 
 
 class FileStream(Stream[Summary]):
     """A file that fits a tile is one chunk, and is read only once. So is a mesh, whose faces tie all rows together."""
 
+    window: np.ndarray | None = None
+    """A (2, 2) box in x and y. If there is one, `read` gives only the rows in it, and nothing can be written."""
+
     def __init__(
-        self, task: Task, denoiser: Denoiser, settings: Settings, progress: Progress, cleanup: ExitStack
+        self, task: Task, denoiser: Denoiser, settings: Settings, progress: Progress, bounds: np.ndarray | None = None
     ) -> None:
+        """`bounds` are those of an earlier stream of the same file, for one that is only written."""
         self._task, self._denoiser, self._settings, self._progress = task, denoiser, settings, progress
         self._started, self._source = time.perf_counter(), io.open_source(task.input, settings.reading)
         self._stamp, self._rows = stamp(task.input), min(denoiser.tile_points, _MAX_ROWS)
@@ -60,22 +73,26 @@ class FileStream(Stream[Summary]):
             self.first = self._source.read()
         if settings.surveyed and self.first.crs and self.first.crs.geocentric:
             raise InputError("checkpoints measure heights, and z is not up in a geocentric CRS; project the cloud")
-        self._output = io.prepare(task.output, self.first, widen=settings.widen)
-        self.rays_only = self._output.rays_only
-        self._scratch = cleanup.enter_context(open_scratch(task, denoiser, settings)) if large else None
-        self.store = self._scratch or MemoryStore()
+        self.bounds = bounds
+        """(2, 3), once all of several chunks have been seen."""
+        self._output = io.prepare(task.output, self.first, bounds, settings.widen)
+        self.rays_only, self.store = self._output.rays_only, MemoryStore()
         self.sampler = report.Sampler() if task.report else None
         self._corners: list[np.ndarray] = []
         self._samples: list[np.ndarray] = []
 
     def read(self, stage: str) -> Iterator[Cloud]:
-        if len(self.first) == self.count:
-            yield self.first
-            return
-        done, measuring = 0, not self._samples
+        for chunk in [self.first] if len(self.first) == self.count else self._chunks(stage):
+            if self.window is not None:
+                plan = chunk.points[:, :2]
+                chunk = chunk.rows(((plan >= self.window[0]) & (plan <= self.window[1])).all(axis=1))
+            yield chunk
+
+    def _chunks(self, stage: str) -> Iterator[Cloud]:
+        done = 0
         self._check_unchanged()
         for chunk in self._source.chunks(self._rows):
-            if measuring:
+            if self.bounds is None:
                 self._corners += [bounds_of(chunk.points)] if has_position(chunk.points).any() else []
                 self._samples.append(chunk.points[:: self.count // _SAMPLE + 1].copy())
             yield chunk
@@ -83,16 +100,25 @@ class FileStream(Stream[Summary]):
             self._progress(stage, done, self.count)
             self._check_unchanged()
 
+    def lattice(self) -> Rounding:
+        """What gives other files' copies of this one's points the same coordinates to the last bit."""
+        scaling = getattr(self.first.layout, "scaling", None)
+
+        return scaling.snap if scaling else np.asarray
+
+    def output_bytes(self) -> int:
+        """A generous size for the output."""
+        return self._output.estimate_bytes(self.first, self.count, self._settings.added_fields)
+
     def reserve(self, bytes_a_point: int) -> None:
-        if self._scratch:
-            size = self._output.estimate_bytes(self.first, self.count, self._settings.added_fields)
-            check_space(self._task, size, self._scratch, self.count * bytes_a_point)
+        if isinstance(self.store, DiskStore):
+            check_space(self._task, self.output_bytes(), self.store, self.count * bytes_a_point)
 
     def prepare(self) -> None:
         if self._samples:
             corners, sample = np.concatenate(self._corners or [np.zeros((1, 3))]), np.concatenate(self._samples)
-            bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
-            self._output = io.prepare(self._task.output, self.first, bounds, self._settings.widen, sample)
+            self.bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
+            self._output = io.prepare(self._task.output, self.first, self.bounds, self._settings.widen, sample)
 
     def round(self, points: np.ndarray) -> np.ndarray:
         return self._output.round(points)
@@ -124,6 +150,14 @@ class FileStream(Stream[Summary]):
             evidence=evidence,
             **totals.figures(),
         )
+
+    def write_report(self, summary: Summary) -> None:
+        """Write the page, if one was asked for."""
+        task = self._task
+        if task.report and self.sampler:
+            report.write_report(
+                task.report, self.sampler, task.input.name, summary.unit, summary.facts(), summary.notes
+            )
 
     def _counted(self, moves: Moves, totals: Totals, collector: Collector) -> Cloud:
         totals.add(moves)

@@ -1,4 +1,4 @@
-"""The scratch folder of a file that is larger than a tile."""
+"""The scratch folder of a survey, or of a file that is larger than a tile."""
 
 import hashlib
 import shutil
@@ -14,13 +14,15 @@ from .settings import Settings
 from .tasks import Task
 
 
-def open_scratch(task: Task, denoiser: Denoiser, settings: Settings) -> AbstractContextManager[DiskStore]:
+def open_scratch(
+    output: Path, denoiser: Denoiser, settings: Settings, source: Path | None = None
+) -> AbstractContextManager[DiskStore]:
     """The store for this output, in the same place on every run. It resumes only the same input, model and controls."""
-    output = real(task.output)
+    output = real(output)
     parent = output.parent if settings.scratch is None else Path(settings.scratch)
     parent.mkdir(parents=True, exist_ok=True)
     controls = [getattr(settings, name) for name in Controls.__dataclass_fields__]
-    job = (stamp(task.input), __version__, denoiser.engine.digest, denoiser.device.type, controls)
+    job = (source and stamp(source), __version__, denoiser.engine.digest, denoiser.device.type, controls)
     return scratch_store(parent / f".scoredenoise-{hashlib.sha256(bytes(output)).hexdigest()[:12]}", repr(job))
 
 

@@ -21,6 +21,8 @@ class Settings(Controls):
     """Store the coordinates more finely than the input does."""
     scratch: PathLike | None = None
     """The folder for a large file's tiles. By default, the output's."""
+    together: bool | None = None
+    """Whether all inputs are one cloud, or each is alone. By default, LAS and LAZ files that abut are one."""
     checkpoints: PathLike | None = None
     """A file of surveyed points, against which heights are measured before and after."""
     reading: ReadOptions = field(default_factory=ReadOptions)

@@ -60,6 +60,8 @@ class Summary:
     dropped: tuple[str, ...]
     """The fields that the output's format cannot hold."""
     notes: tuple[str, ...]
+    together_with: int = 0
+    """How many other files were in the same tiles, or lent margins."""
     earlier_runs: int = 0
     """How many records of earlier runs the input holds."""
     evidence: Evidence = field(default_factory=Evidence)

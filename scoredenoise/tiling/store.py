@@ -73,6 +73,8 @@ class DiskStore:
 
     def __init__(self, folder: Path, job: str = "") -> None:
         self.folder, self._job = folder, job
+        self.unfinished = False
+        """Set if some of the work failed, so that its results are still needed."""
 
     def append(self, name: str, rows: np.ndarray) -> None:
         with (self.folder / name).open("ab") as file:
@@ -129,7 +131,7 @@ def scratch_store(folder: Path, job: str) -> Iterator[DiskStore]:
             store.folder.mkdir(exist_ok=True)
             store.sweep()
             yield store
-            finished = True
+            finished = not store.unfinished
         finally:
             with suppress(OSError):
                 store.sweep()

@@ -44,19 +44,23 @@ class Tiler:
         self._store, self._tile_points, self._found = store, tile_points, type(found)
         self._example = each(lambda values: on_host(values[:0]).copy(), given)
         self._input, self._output = record_type(given), record_type(found)
-        self._held: list[Any] = []
+        self._held: list[tuple[Any, bool]] = []
+        self._lent_chunks: set[int] = set()
+        self._wanted: set[int] = set()
         self._whole: Any = None
         self._sizes: Counter[int] = Counter()
         self._next_rows: Counter[int] = Counter()
         self._chunks = self._stored = self._taken = 0
         self.count = 0
+        self.lending = False
+        """Whether the rows being added will never be taken. A tile that has no others is only a margin."""
         self.resumed = 0
         """How many tiles an earlier run had finished."""
 
     @property
     def tiles(self) -> int:
-        """How many tiles `run` made."""
-        return max(1, len(self._sizes))
+        """How many tiles `run` denoised, or found done."""
+        return max(1, len(self._wanted))
 
     @property
     def bytes_a_point(self) -> int:
@@ -66,23 +70,40 @@ class Tiler:
     def add(self, given: Any) -> None:
         """Add the next rows. While all fit one tile they are held as they came, so tensors stay on their device."""
         if len(given.points):
-            self._held.append(given)
+            self._held.append((given, self.lending))
             self.count += len(given.points)
-        while self._held and self.count > self._tile_points:
-            start, self._stored = self._stored, self._stored + len(self._held[0].points)
-            records = pack(np.arange(start, self._stored), self._held.pop(0), self._input)
+        while self._held and (self._chunks or self.count > self._tile_points):
+            given, lent = self._held[0]
+            records = pack(self._stored + np.arange(len(given.points)), given, self._input)
             self._store.append(f"chunk-{self._chunks}", records)
-            self._chunks += 1
+            (self._lent_chunks.add if lent else self._lent_chunks.discard)(self._chunks)
+            self._chunks, self._stored = self._chunks + 1, self._stored + len(records)
+            del self._held[0]
+
+    def truncate(self, count: int) -> None:
+        """Forget all that was added since there were `count` rows."""
+        self._store.drop(f"chunk-{self._chunks}")  # A full disk may have left a part of it.
+        while self._held and self.count > count:
+            self.count -= len(self._held.pop()[0].points)
+        while self._chunks and self.count > count:
+            self._chunks -= 1
+            self.count = self._stored = int(self._chunk(self._chunks)[ROW][0])
+            self._store.drop(f"chunk-{self._chunks}")
+
+    def seek(self, row: int) -> None:
+        """Make `take` go on from this row, which is not before the last that it gave."""
+        self._taken = row
 
     def run(self, runner: Runner, options: Any, progress: Progress = silent) -> None:
         """Denoise every tile whose result is not in the store already."""
-        if self.count <= self._tile_points:
+        self.add(self._example)  # After `truncate`, rows may be held beside stored ones.
+        if not self._chunks:
             [(_, self._whole)] = runner.run([Tile(0, self._joined())], options)
             return
         plan = repr((self._tile_points, runner.reach, options, self._output))
         self._store.claim(plan, map(self._chunk, range(self._chunks)))
         self._job, waiting = (self._scatter(progress), runner, options, progress), self._unfinished()
-        self.resumed = len(self._sizes) - len(waiting)
+        self.resumed = len(self._wanted) - len(waiting)
         self._denoise(waiting)
 
     def take(self, count: int) -> Any:
@@ -99,22 +120,23 @@ class Tiler:
     def _denoise(self, numbers: list[int]) -> None:
         index, runner, options, progress = self._job
         budget = max(int(_MARGIN_SHARE * self._tile_points), _MIN_MARGIN_BUDGET)
-        done = self.count - sum(self._sizes[number] for number in numbers)
-        progress("Denoising", done, self.count)
+        total = sum(self._sizes[number] for number in self._wanted)
+        done = total - sum(self._sizes[number] for number in numbers)
+        progress("Denoising", done, total)
         for number, estimate in runner.run((index.tile(n, runner.reach, budget) for n in numbers), options):
             self._store.put(f"{RESULT}-{number}", pack(index.rows(number), estimate, self._output))
             self._next_rows[number] = 0
             done += self._sizes[number]
-            progress("Denoising", done, self.count)
+            progress("Denoising", done, total)
 
     def _unfinished(self) -> list[int]:
-        return [number for number in sorted(self._sizes) if not self._store.intact(f"{RESULT}-{number}")]
+        return [number for number in sorted(self._wanted) if not self._store.intact(f"{RESULT}-{number}")]
 
     def _gather(self, start: int, stop: int) -> np.ndarray | None:
         """The results of these rows, or None unless the tiles hold each exactly once."""
         records, next_rows = np.empty(stop - start, self._output), {}
         records[ROW] = -1
-        for number in (number for number in self._sizes if self._next_rows[number] < stop):
+        for number in (number for number in self._wanted if self._next_rows[number] < stop):
             if not self._next_rows[number] and not self._store.intact(f"{RESULT}-{number}"):
                 return None
             result = self._result(number)
@@ -129,8 +151,8 @@ class Tiler:
 
     def _joined(self) -> Any:
         if len(self._held) == 1:
-            return self._held[0]
-        columns = zip(self._example, *self._held, strict=True)
+            return self._held[0][0]
+        columns = zip(self._example, *(given for given, _ in self._held), strict=True)
         return self._example._make(None if parts[0] is None else np.concatenate(parts) for parts in columns)
 
     def _scatter(self, progress: Progress) -> TileIndex:
@@ -145,6 +167,8 @@ class Tiler:
                     if len(rows):
                         index.append(number, block.take(rows))
                         self._sizes[number] += len(rows)
+                        if chunk not in self._lent_chunks:
+                            self._wanted.add(number)
                 first += len(block)
                 progress("Tiling", first, 2 * self.count)
             del records, block  # Windows cannot delete a file that is mapped.
@@ -157,7 +181,7 @@ class Tiler:
 
     def _sample(self) -> np.ndarray:
         """Rows picked by the golden ratio: the same in every run, and never in step with a scan pattern."""
-        size = min(_SAMPLES_A_TILE * self.count // self._tile_points, 1 << 21)
+        size = min(max(_SAMPLES_A_TILE * self.count // self._tile_points, 1), 1 << 21)
         rows = np.sort((np.arange(size) * (5**0.5 - 1) / 2 % 1 * self.count).astype(np.int64))
         parts = []
         for points in (self._chunk(number)["points"] for number in range(self._chunks)):

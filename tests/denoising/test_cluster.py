@@ -43,6 +43,15 @@ def test_the_command_gives_the_local_result(client, command, strip, write_las, t
     assert (tmp_path / "remote.las").read_bytes() == (tmp_path / "local.las").read_bytes()
 
 
+def test_a_survey_gives_the_local_result(client, command, strip, write_las, tmp_path):
+    paths = [write_las(part, f"{number}.las") for number, part in enumerate(np.array_split(strip[:4500], 4))]
+    assert command(*paths, "--tile-points", 2500, "-o", tmp_path / "local").exit_code == 0
+    result = command(*paths, "--tile-points", 2500, "-o", tmp_path / "remote", "--scheduler", client.scheduler.address)
+    assert result.stdout.count("on a Dask cluster, in 2 tiles") == result.stdout.count("with 3 other files") == 4
+    for path in (tmp_path / "local").iterdir():
+        assert (tmp_path / "remote" / path.name).read_bytes() == path.read_bytes()
+
+
 def test_only_a_few_tiles_are_in_flight(client, make):
     made = []
 

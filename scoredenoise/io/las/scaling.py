@@ -32,6 +32,11 @@ class Scaling:
         rounded = np.rint((points - self.offsets) / self.scales).clip(-_LIMIT - 1, _LIMIT) * self.scales + self.offsets
         return np.where(self.holds(points)[:, None], rounded, points) if self.omits else rounded
 
+    def snap(self, points: np.ndarray) -> np.ndarray:
+        """(N, 3) points, with those on this lattice as it gives them. Another offset gives other last bits."""
+        nearest = self.round(points)
+        return np.where(np.abs(nearest - points) < 1e-4 * np.abs(self.scales), nearest, points)
+
     def holds(self, points: np.ndarray) -> np.ndarray:
         """(N,) which of (N, 3) points are within the range."""
         return np.asarray((np.abs(points - self.offsets) <= _LIMIT * np.abs(self.scales)).all(axis=1))
