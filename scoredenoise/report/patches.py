@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .rows import no_rows
+
 _CUBES = 24
 """Cubes are cut while there are fewer than this, so that the patches come from many places."""
 _MAX_LEVELS = 30
@@ -31,10 +33,10 @@ class Level:
 
 class Patches:
     def __init__(self, budget: int) -> None:
-        self.budget, self.rows, self.levels = budget, np.empty((0, 6)), list[Level]()
+        self.budget, self.rows, self.levels = budget, no_rows(), list[Level]()
 
     def add(self, rows: np.ndarray) -> None:
-        """Take in (M, 6) rows, placed by their first three numbers."""
+        """Take in rows, placed by their positions before."""
         for level in self.levels:
             rows = rows[level.hashes(rows[:, :3]) < level.threshold] if level.threshold < 1 else rows
         self.rows = np.concatenate([self.rows, rows])

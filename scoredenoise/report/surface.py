@@ -10,6 +10,13 @@ _PROBES = 1500
 _THIN = 0.22
 """Noise over radius above which a neighbourhood is a ball of noise, and no longer a piece of surface."""
 _TERMS = 6
+_SHEET, _VOLUME = 0.18, 0.25
+"""Scatter over radius in a wide neighbourhood. A full ball has 0.4, and a corner under 0.15."""
+_TIMES_NOISE = 5
+_THINNED = 0.7
+_EDGE_POINTS, _EDGE_NORMALS = 150, 25
+_EDGE = 0.03
+"""The variance of unit normals across the bluntest edge, where two planes meet at about 20 degrees."""
 
 
 @dataclass(frozen=True)
@@ -42,13 +49,53 @@ def estimate_noise(before: np.ndarray, after: np.ndarray) -> Noise | None:
     counts = [count for count in _NEIGHBOURS if count * 2 <= len(before)]
     if not counts:
         return None
-    probes = np.random.default_rng(0).choice(len(before), min(_PROBES, len(before)), replace=False)
-    tree = KDTree(before)
+    probes, tree = _probes(before), KDTree(before)
     for count in counts:
         scatter, radius = _scatter(tree, before[probes], count)
         if np.quantile(scatter / radius, 0.1) < _THIN:
             break
     return Noise(float(np.median(scatter)), float(np.median(_scatter(KDTree(after), after[probes], count)[0])), count)
+
+
+def flattened_share(before: np.ndarray, after: np.ndarray, neighbours: int) -> float:
+    """The share of (N, 3) distinct points that filled a volume, as leaves do, and were pressed into thinner sheets.
+
+    Heavy noise is a volume too, but only in a small neighbourhood, and it is not many times thicker than on the
+    cloud's flattest surfaces. `neighbours` is the count of the noise estimate.
+    """
+    probes, tree = _probes(before), KDTree(before)
+    thick = _scatter(tree, before[probes], _NEIGHBOURS[0])[0]
+    thinned = _scatter(KDTree(after), after[probes], _NEIGHBOURS[0])[0] < _THINNED * thick
+    wide, wide_radius = _scatter(tree, before[probes], min(4 * neighbours, _NEIGHBOURS[-1], len(before) // 2))
+    flatness = wide / wide_radius
+    sheets = flatness <= min(np.quantile(flatness, 0.1), _SHEET)
+    noise = np.median(thick[sheets]) if sheets.any() else 0
+    return float(np.mean(thinned & (flatness > _VOLUME) & (thick > _TIMES_NOISE * noise)))
+
+
+def sharpest_edge(points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """A point on a clear edge of (N, 3) distinct points, and the edge's direction. None if none is found.
+
+    Around an edge the normals spread in one direction only. In foliage they spread in two, and on a plane in none.
+    """
+    if len(points) < 2 * _EDGE_POINTS:
+        return None
+    tree, probes = KDTree(points), points[_probes(points)]
+    around = tree.query(probes, _EDGE_POINTS)[1][:, :: _EDGE_POINTS // _EDGE_NORMALS]
+    needed, places = np.unique(around, return_inverse=True)
+    offsets = points[tree.query(points[needed], 16)[1]] - points[needed, None]
+    axes = frames(offsets)
+    thin, middle, long = (offsets @ axes).std(axis=1).T
+    # A scan line, or a clump, has no normal to speak of.
+    facing = (axes[..., 0] * ((middle > 3 * thin) & (middle > 0.4 * long))[:, None])[places.reshape(around.shape)]
+    spreads, directions = np.linalg.eigh(facing.swapaxes(1, 2) @ facing / _EDGE_NORMALS)
+    sharpness = spreads[:, 1] - 5 * spreads[:, 0]
+    best = sharpness.argmax()
+    return (probes[best], directions[best, :, 0]) if sharpness[best] > _EDGE else None
+
+
+def _probes(points: np.ndarray) -> np.ndarray:
+    return np.random.default_rng(0).choice(len(points), min(_PROBES, len(points)), replace=False)
 
 
 def _scatter(tree: KDTree, probes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

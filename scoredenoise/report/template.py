@@ -19,43 +19,32 @@ h3 { font-size: 1em; margin: 1em 0 0; }
 p, .facts { color: #555; }
 dl { display: flex; flex-wrap: wrap; gap: 0.6em; margin: 0.8em 0; }
 dd { margin: 0; overflow-wrap: anywhere; }
-.figures div { flex: 1 1 9em; background: #f3f6fa; border-radius: 6px; padding: 0.6em 0.9em; }
+.figures div { display: grid; align-content: space-between; flex: 1 1 8em; }
+.figures div { background: #f3f6fa; border-radius: 6px; padding: 0.6em 0.9em; }
 .figures dd { font-size: 1.4em; font-weight: 600; }
 .facts { gap: 0.1em 1.8em; }
 .facts div { display: flex; gap: 0.4em; }
 .facts dt { font-weight: 600; }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 1em; }
+.pair > div { min-width: 0; }
+.warning { color: #7a1010; background: #fdecec; border-radius: 6px; padding: 0.6em 0.9em; font-weight: 600; }
+.key { border-left: 1.1em solid; padding-left: 0.5em; margin: 0.3em 0; }
+.table { overflow-x: auto; margin: 0.6em 0; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 0.25em 0.6em; text-align: right; white-space: nowrap; border-bottom: 1px solid #e6e6e6; }
+th:first-child, td:first-child { text-align: left; }
+.chart { position: absolute; inset: 0; }
+.flat { position: relative; width: 100%; min-height: 250px; max-height: 640px; }
+.views { position: relative; aspect-ratio: 8 / 3; outline: 1px solid #ddd; touch-action: pan-y; user-select: none; }
+.cameras { display: flex; gap: 0.5em; margin-top: 0.4em; }
+@media (max-width: 700px) { .views { aspect-ratio: 2 / 3; } }
 </style>
 </head>
 <body>
 <h1>$title</h1>
 $body
 <script>$plotly</script>
-<script>
-async function draw(chart) {
-  const figure = JSON.parse(chart.querySelector("script").textContent);
-  const buttons = figure.layout.scene ? ["orbitRotation", "pan3d", "resetCameraLastSave3d"]
-                                      : ["zoom2d", "pan2d", "resetScale2d"];
-  const config = {responsive: true, displaylogo: false, modeBarButtons: [[...buttons, "toImage"]]};
-  await Plotly.newPlot(chart, figure.data, figure.layout, config);
-  if (figure.layout.scene) turnTogether(chart);
-  chart.dataset.drawn = "yes";
-}
-
-function turnTogether(chart) {
-  let following = false;
-  chart.on("plotly_relayout", async change => {
-    const turned = ["scene", "scene2"].find(scene => change[scene + ".camera"]);
-    if (!turned || following) return;
-    following = true;
-    const camera = change[turned + ".camera"];
-    await Plotly.relayout(chart, {"scene.camera": camera, "scene2.camera": camera});
-    following = false;
-  });
-}
-
-document.querySelectorAll(".chart").forEach(draw);
-</script>
+<script>{$script}</script>
 </body>
 </html>
 """)
