@@ -7,12 +7,14 @@ from html import escape
 import numpy as np
 
 from ..atomic import atomic_path
+from ..evidence import Evidence
 from ..extras import require
 from ..spelling import length, share
 from .markup import definitions, element
 from .rows import AFTER, BEFORE, denoised, distinct, moves
 from .sampler import Sampler
 from .script import SCRIPT
+from .tables import evidence_tables
 from .template import PAGE
 
 _FEWEST = 4
@@ -34,6 +36,7 @@ def write_report(
     facts: Mapping[str, object] | None = None,
     notes: Iterable[str] = (),
     typical_move: float | None = None,
+    evidence: Evidence | None = None,
 ) -> None:
     """Write the page for the points that `sampler` has seen. All text is shown as text.
 
@@ -46,6 +49,7 @@ def write_report(
     dense = dense if len(dense) >= _FEWEST else even
     parts = [*_figures(sampler, dense, unit, typical_move), definitions(facts or {}, "facts")]
     parts.append(f"<ul>{''.join(element('li', note) for note in notes)}</ul>")
+    parts += evidence_tables(evidence or Evidence(), unit)
     parts += Pictures(sampler, even, dense, unit) if len(even) >= _FEWEST else [element("p", "Too few points to draw.")]
     page = PAGE.substitute(title=escape(title), body="\n".join(parts), plotly=plotly.get_plotlyjs(), script=SCRIPT)
     with atomic_path(path) as scratch:
