@@ -38,9 +38,8 @@ def run_task(task: Task, denoiser: Denoiser, settings: Settings, progress: Progr
         stream = FileStream(task, denoiser, settings, progress, cleanup)
         summary = denoise_stream(stream, settings, denoiser.runner, denoiser.tile_points, progress)
         if task.report and stream.sampler:
-            report.write_report(
-                task.report, stream.sampler, task.input.name, summary.unit, summary.facts(), summary.notes
-            )
+            said = summary.unit, summary.facts(), summary.notes, summary.typical_move, summary.evidence
+            report.write_report(task.report, stream.sampler, task.input.name, *said)
     return summary
 
 
@@ -133,7 +132,7 @@ class FileStream(Stream[Summary]):
         discarded = moves.outliers() & (self._settings.outliers != "keep")
         collector.add(cloud, moves.chunk.spread(moves.after, cloud.points), surface, discarded)
         if self.sampler:
-            self.sampler.add(moves.chunk.isotropic(moves.chunk.before), moves.chunk.isotropic(moves.after))
+            self.sampler.add_moves(moves)
         return moves.cloud(self._output.flag)
 
     def _check_unchanged(self) -> None:
