@@ -155,9 +155,8 @@ class FileStream(Stream[Summary]):
         """Write the page, if one was asked for."""
         task = self._task
         if task.report and self.sampler:
-            report.write_report(
-                task.report, self.sampler, task.input.name, summary.unit, summary.facts(), summary.notes
-            )
+            said = summary.unit, summary.facts(), summary.notes, summary.typical_move, summary.evidence
+            report.write_report(task.report, self.sampler, task.input.name, *said)
 
     def _counted(self, moves: Moves, totals: Totals, collector: Collector) -> Cloud:
         totals.add(moves)
@@ -167,7 +166,7 @@ class FileStream(Stream[Summary]):
         discarded = moves.outliers() & (self._settings.outliers != "keep")
         collector.add(cloud, moves.chunk.spread(moves.after, cloud.points), surface, discarded)
         if self.sampler:
-            self.sampler.add(moves.chunk.isotropic(moves.chunk.before), moves.chunk.isotropic(moves.after))
+            self.sampler.add_moves(moves)
         return moves.cloud(self._output.flag)
 
     def _check_unchanged(self) -> None:
