@@ -23,7 +23,9 @@ def run_record(denoiser: Denoiser, settings: Settings) -> dict[str, Any]:
         "version": __version__,
         "model": denoiser.model if denoiser.model in _SHIPPED else "custom",
         "weights_sha256": denoiser.engine.digest,
-        "options": {name: _plain(getattr(settings, name)) for name in (*Controls.__dataclass_fields__, "widen")},
+        "options": {
+            name: _plain(getattr(settings, name)) for name in (*Controls.__dataclass_fields__, "widen", "together")
+        },
     }
 
 

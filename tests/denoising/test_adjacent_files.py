@@ -191,3 +191,12 @@ def test_memory_does_not_grow_with_the_number_of_files(make, write_las, tmp_path
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] - peaks[1] < 24 * 10_000 * 4  # The new files' coordinates alone are six times this.
+
+
+def test_each_tile_gets_its_own_report(fast, cut, tmp_path):
+    pytest.importorskip("plotly")
+    pytest.importorskip("matplotlib")
+    paths = sorted(cut().iterdir())[:2]
+    for path, summary in zip(paths, denoise_files(paths, denoiser=fast, report=tmp_path / "pages"), strict=True):
+        page = (tmp_path / "pages" / f"{path.stem}.denoised.laz.html").read_text(encoding="utf-8")
+        assert summary.facts()["Points"] in page and "together with 1 other file;" in page
