@@ -40,7 +40,8 @@ def notes(evidence: Evidence, unit: str | None) -> Iterator[str]:
     if checks := evidence.checkpoints:
         if names := checks.unmeasured:
             more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
-            yield f"Checkpoints over a gap or on a wall, so not measured: {', '.join(names[:_NAMES_SHOWN])}{more}."
+            shown = ", ".join(f"'{name}'" for name in names[:_NAMES_SHOWN])
+            yield f"Checkpoints over a gap or on a wall, so not measured: {shown}{more}."
         elif not checks.points:
             yield "No checkpoint lies on this cloud; they need its coordinate system, with x before y."
 
