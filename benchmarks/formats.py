@@ -164,6 +164,10 @@ def read_e57(path: Path) -> tuple[Any, np.ndarray]:
         return None, np.column_stack(list(file.read_scan(0, ignore_missing_fields=True).values()))
 
 
+def write_e57(path: Path, _: None, points: np.ndarray) -> None:
+    make_e57(path, Cloud(points))
+
+
 PLY_HEAD = "ply\nformat ascii 1.0\nelement vertex {{0}}\n{}end_header".format(
     "".join(f"property {'float' if name in 'xyz' else 'uchar'} {name}\n" for name in RECORD.names or ())
 )
@@ -208,7 +212,7 @@ CASES = [
     Case("nuScenes", ".pcd.bin", lambda path, cloud: four_floats(cloud)[:, [0, 1, 2, 3, 3]].tofile(path), *MATRIX),
     Case("depth PNG", ".png", make_png, "Pillow", read_png, write_png),
     text_case("PTX", ".ptx", PTX_HEAD, writable=False),
-    Case("E57", ".e57", make_e57, "pye57", read_e57, None),
+    Case("E57", ".e57", make_e57, "pye57", read_e57, write_e57),
 ]
 
 

@@ -51,7 +51,7 @@ class Writer(ABC):
     keeps_layout = False
     """Whether the file is written back as it was read, and not converted."""
     holds: tuple[str, ...] = ()
-    """Which of "faces", "grid", "viewpoint" and "CRS" a conversion keeps."""
+    """Which of "faces", "grid", "viewpoint", "CRS" and the layout's extras a conversion keeps."""
 
     def __init__(self) -> None:
         self.dropped: list[str] = []

@@ -22,6 +22,8 @@ class Format:
     signature: bytes | None = None
     """A regular expression that the first bytes match, for the formats that identify themselves."""
     writable: bool = True
+    round_trips: bool = True
+    """Whether an input gives this format when no output is named. Otherwise it gives PLY."""
 
     def load(self) -> ModuleType:
         """Import the format's code, and with it the libraries that only this format needs."""
@@ -43,8 +45,8 @@ FORMATS = (
     Format("nuScenes", (".pcd.bin",), "lidar_bin"),
     Format("KITTI", (".bin",), "lidar_bin"),
     Format("depth PNG", (".png",), "depth", rb"\x89PNG"),
-    Format("PTX", (".ptx",), "ptx", writable=False),
-    Format("E57", (".e57",), "e57", rb"ASTM-E57", writable=False),
+    Format("PTX", (".ptx",), "ptx", writable=False, round_trips=False),
+    Format("E57", (".e57",), "e57", rb"ASTM-E57", round_trips=False),
 )
 _BY_SUFFIX = {suffix: entry for entry in FORMATS for suffix in entry.suffixes}
 
@@ -67,8 +69,8 @@ def format_of(path: PathLike) -> Format:
 
 
 def output_path(path: PathLike, tag: str = "denoised") -> Path:
-    """`a.ply` gives `a.denoised.ply` beside it. A format that is only read gives PLY."""
-    name, writable = Path(path).name, format_of(path).writable
+    """`a.ply` gives `a.denoised.ply` beside it. PTX and E57 give PLY."""
+    name, same = Path(path).name, format_of(path).round_trips
     cut = len(name) - len(_suffix(path) or "")
     stem = re.sub(r"(?i)\.copc$", "", name[:cut])
-    return Path(path).with_name(f"{stem}.{tag}{name[cut:] if writable else '.ply'}")
+    return Path(path).with_name(f"{stem}.{tag}{name[cut:] if same else '.ply'}")

@@ -16,6 +16,7 @@ from ..errors import InputError
 from .arrays import from_array
 from .base import Target, Writer, blaming
 from .formats import PathLike, format_of
+from .scans import POSES, ScansLayout
 
 _SAMPLE_RUNS, _RUN_ROWS = 10, 2000
 _MARGIN = 1.1
@@ -102,7 +103,9 @@ class Output:
                 if error.errno is None or error.filename not in (None, str(scratch)):
                     raise
                 raise OSError(error.errno, error.strerror, str(self.path)) from error
-        notes, dropped = (*(first.layout or Layout()).notes, *writer.notes), (*writer.dropped, *self._lost(first))
+        layout = first.layout or Layout()
+        merged = [layout.merged] if isinstance(layout, ScansLayout) and POSES not in writer.holds else []
+        notes, dropped = (*layout.notes, *merged, *writer.notes), (*writer.dropped, *self._lost(first))
         return Written(self.path, sum(counts) - writer.skipped, dropped, notes, writer.skipped)
 
     def _prepared(self, clouds: Iterable[Cloud], counts: list[int]) -> Iterator[Cloud]:
@@ -122,8 +125,8 @@ class Output:
             return []
         posed = cloud.viewpoint is not None and (cloud.grid or np.any(cloud.viewpoint))
         has = {"faces": cloud.faces is not None, "grid": cloud.grid, "viewpoint": posed, "CRS": cloud.crs}
-        lost = [name for name, present in has.items() if present and name not in self._writer.holds]
-        return [*lost, *(cloud.layout or Layout()).extras]
+        names = [*(name for name, present in has.items() if present), *(cloud.layout or Layout()).extras]
+        return [name for name in names if name not in self._writer.holds]
 
 
 def _as_moved(cloud: Cloud, added: list[str]) -> Cloud:

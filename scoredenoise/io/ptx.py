@@ -11,7 +11,7 @@ from .attributes import COLOURS
 from .base import Reader, check_columns, check_count, read_whole
 from .options import ReadOptions
 from .records import holds
-from .scans import merge
+from .scans import Pose, ScansLayout, merge
 from .table import Cells, Syntax, list_lengths, parse, split
 
 _HEADER_WIDTHS = [1, 1, 3, 3, 3, 3, 4, 4, 4, 4]
@@ -23,7 +23,7 @@ def reader(path: Path, options: ReadOptions) -> Reader:
 
 
 def _read(text: bytes) -> Cloud:
-    cells, scans = split(text, Syntax()), list[Cloud]()
+    cells, scans, poses = split(text, Syntax()), list[Cloud](), list[Pose]()
     lines = np.flatnonzero(cells.widths)
     while len(lines) or not scans:
         header, lines = lines[:10], lines[10:]
@@ -31,14 +31,15 @@ def _read(text: bytes) -> Cloud:
             raise InputError(f"not a PTX file, or cut short: scan {len(scans) + 1} has no ten lines of size and pose")
         columns, rows = list_lengths(cells, cells.first[header[:2]]).tolist()
         check_count(columns * rows, min(columns * rows, len(lines)))
-        pose = parse(cells, cells.first[header[6:], None] + np.arange(4)).values.astype(float)
-        scans.append(_scan(cells, lines[: columns * rows], pose, (columns, rows)))
+        matrix = parse(cells, cells.first[header[6:], None] + np.arange(4)).values.astype(float)
+        poses.append(Pose(matrix[:3, :3].T, matrix[3, :3]))  # It multiplies row vectors.
+        scans.append(_scan(cells, lines[: columns * rows], poses[-1], (columns, rows)))
         lines = lines[columns * rows :]
-    return merge(scans, "PTX", ("scan poses",))
+    return merge(scans, ScansLayout(poses=tuple(poses)))
 
 
-def _scan(cells: Cells, lines: np.ndarray, pose: np.ndarray, grid: tuple[int, int]) -> Cloud:
-    """One scan in world coordinates. The pose multiplies row vectors, and 0 0 0 is no return."""
+def _scan(cells: Cells, lines: np.ndarray, pose: Pose, grid: tuple[int, int]) -> Cloud:
+    """One scan in world coordinates. 0 0 0 is no return."""
     width = max(3, int(cells.widths[lines].max(initial=0)))
     check_columns(width)
     cells.check_widths(lines, 3, at_least=True)
@@ -50,5 +51,5 @@ def _scan(cells: Cells, lines: np.ndarray, pose: np.ndarray, grid: tuple[int, in
         values, name = np.zeros(len(lines)), names[index - 3]
         values[returned] = parse(cells, cells.first[lines[returned]] + index).values
         fields[name] = values.astype(np.uint8 if name in COLOURS and holds(values, np.dtype(np.uint8)) else np.float32)
-    cloud = Cloud(np.where(returned[:, None], local @ pose[:3, :3] + pose[3, :3], np.nan), fields, grid, pose[3, :3])
-    return cloud if cloud.normals is None else cloud.with_normals(cloud.normals @ pose[:3, :3])
+    cloud = Cloud(np.where(returned[:, None], pose.to_world(local), np.nan), fields, grid, pose.position)
+    return cloud if cloud.normals is None else cloud.with_normals(cloud.normals @ pose.rotation.T)

@@ -128,3 +128,17 @@ def test_the_second_list_of_extra_bytes_keeps_its_name(shared, tmp_path, nudge):
     np.testing.assert_array_equal(
         [new.Deviation, new.confidence, new.shift], [old.Deviation, old.ExtraBytes.ravel(), shift]
     )
+
+
+def test_e57_written_back(shared, tmp_path, nudge):
+    pye57 = pytest.importorskip("pye57")
+    paths = sorted((shared / "formats").glob("*.e57"))
+    assert paths
+    for path in paths:
+        with pye57.E57(str(path)) as old, pye57.E57(str(nudge(path, 0.03125, tmp_path / path.name)[0])) as new:
+            assert old.scan_count == new.scan_count
+            for index in range(old.scan_count):
+                assert old.get_header(index).point_fields == new.get_header(index).point_fields
+                a, b = (f.read_scan(index, intensity=True, colors=True, ignore_missing_fields=True) for f in (old, new))
+                for name in (name for name in a if not name.startswith("spherical")):
+                    np.testing.assert_allclose(b[name], a[name] + 0.03125 * name.startswith("cartesian"), atol=1e-12)
