@@ -8,6 +8,9 @@ import pytest
 
 from scoredenoise import io
 from scoredenoise.errors import InputError
+from scoredenoise.io import ptx
+from scoredenoise.io.table import Syntax, parse, split
+from scoredenoise.io.table.compiled import all_numbers
 
 # A quarter turn about z, then 100 along x.
 TURNED = "2\n2\n100 0 0\n0 1 0\n-1 0 0\n0 0 1\n0 1 0 0\n-1 0 0 0\n0 0 1 0\n100 0 0 1\n"
@@ -32,6 +35,32 @@ def test_several_ptx_scans_give_each_point_its_scanner(made):
     assert cloud.points[:, 0].tolist() == [98, 95, 92, 198, 195, 192]
     assert cloud.viewpoint[:, 0].tolist() == [100] * 3 + [200] * 3
     assert cloud.fields["scan"].tolist() == [0] * 3 + [1] * 3
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_the_compiled_parser_agrees_with_the_plain_one(newline):
+    rng = np.random.default_rng(0)
+    cells = [f"{value:.{rng.integers(10)}f}" for value in rng.normal(size=3000) * 10.0 ** rng.integers(-3, 5, 3000)]
+    cells[::300] = "1e-017", "+2", "-.5", "7.", "nan", "0.12345678901234567", "9" * 30, "1.#QNAN", "-0", "-1E3"
+    text = "".join(cell + rng.choice([" ", "\t ", newline, f" {newline * 2}"]) for cell in cells).encode()
+    for variant in text, text.strip(), b"", b"  " + text:
+        (lines, values), plain = all_numbers(variant), split(variant, Syntax())
+        assert (lines.first.tolist(), lines.widths.tolist()) == (plain.first.tolist(), plain.widths.tolist())
+        np.testing.assert_array_equal(values, parse(plain, np.arange(len(plain.starts))).values)
+    for rest in b"1,5", b"-", b".", b"1.2.3", b'"1 2"', b"1e5 " * 100:
+        assert all_numbers(text + rest) is None
+
+
+def test_a_large_ptx_gives_the_same_cloud_and_the_same_errors(made, monkeypatch):
+    text = (TURNED + ROWS) * 3
+    small = io.read(made("a.ptx", text))
+    monkeypatch.setattr(ptx, "_COMPILED_BYTES", 0)
+    for damaged, cause in (text[:-3], "cut short: line 42 has 6"), (text.replace("0.25", "x"), "line 13: 'x'"):
+        with pytest.raises(InputError, match=cause):
+            io.read(made("b.ptx", damaged))
+    monkeypatch.delattr(ptx, "split")
+    large = io.read(made("a.ptx", text))
+    np.testing.assert_equal([large.points, large.fields], [small.points, small.fields])
 
 
 def test_e57_scans_are_posed_and_invalid_rows_left_out(tmp_path):

@@ -25,7 +25,33 @@ class Syntax:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class Lines:
+    """How the cells of a text are shared among its L lines."""
+
+    first: np.ndarray
+    """(L,) each line's first cell."""
+    widths: np.ndarray
+    """(L,) each line's number of cells."""
+    line_number: int
+    """The number of the first line in its file."""
+
+    def check_widths(
+        self, lines: np.ndarray, expected: int | np.ndarray, at_least: bool = False, why: str = ""
+    ) -> None:
+        """Refuse lines that have another number of cells."""
+        widths, expected = self.widths[lines], np.broadcast_to(expected, lines.shape)
+        wrong = np.flatnonzero(widths < expected if at_least else widths != expected)
+        if len(wrong):
+            row = wrong[0]
+            cut = lines[row] == len(self.first) - 1 and widths[row] < expected[row]
+            raise InputError(
+                f"{'cut short: ' if cut else ''}line {lines[row] + self.line_number:,} has {widths[row]} values "
+                f"where {expected[row]} are expected{'' if cut else why}"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Cells(Lines):
     """A text of L lines and T cells."""
 
     data: np.ndarray
@@ -36,12 +62,6 @@ class Cells:
     ends: np.ndarray
     lines: np.ndarray
     """(L + 1,) where each line starts in `data`."""
-    first: np.ndarray
-    """(L,) each line's first cell."""
-    widths: np.ndarray
-    """(L,) each line's number of cells."""
-    line_number: int
-    """The number of the first line in its file."""
 
     def text(self, cell: int) -> str:
         """The start of one cell, for a message."""
@@ -73,20 +93,6 @@ class Cells:
         keys = last_bytes >> (64 - 8 * np.minimum(ends - starts, 8)).astype(np.uint64)
         return {word: lines[keys == int.from_bytes(word, "little")] for word in words}
 
-    def check_widths(
-        self, lines: np.ndarray, expected: int | np.ndarray, at_least: bool = False, why: str = ""
-    ) -> None:
-        """Refuse lines that have another number of cells."""
-        widths, expected = self.widths[lines], np.broadcast_to(expected, lines.shape)
-        wrong = np.flatnonzero(widths < expected if at_least else widths != expected)
-        if len(wrong):
-            row = wrong[0]
-            cut = lines[row] == len(self.first) - 1 and widths[row] < expected[row]
-            raise InputError(
-                f"{'cut short: ' if cut else ''}line {lines[row] + self.line_number:,} has {widths[row]} values "
-                f"where {expected[row]} are expected{'' if cut else why}"
-            )
-
 
 def newline_of(text: bytes) -> bytes:
     """The first line end in a text."""
@@ -109,7 +115,7 @@ def split(text: bytes, syntax: Syntax, line_number: int = 1) -> Cells:
         parts.append([np.add(array, shift, dtype=index_type) for array, shift in zip(arrays, shifts, strict=True)])
         start, count = end, count + len(starts)
     starts, ends, lines, first, widths = map(np.concatenate, zip(*parts, strict=True))
-    return Cells(data, syntax, starts, ends, np.insert(lines, 0, PAD), first, widths, line_number)
+    return Cells(first, widths, line_number, data, syntax, starts, ends, np.insert(lines, 0, PAD))
 
 
 def _split_block(data: np.ndarray, newline: bytes, syntax: Syntax) -> tuple[np.ndarray, ...]:
