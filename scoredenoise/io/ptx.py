@@ -13,7 +13,7 @@ from .base import Reader, check_columns, check_count, read_whole
 from .options import ReadOptions
 from .records import holds
 from .scans import Pose, ScansLayout, merge
-from .table import Lines, Syntax, parse, split
+from .table import Syntax, Widths, parse, split
 
 _HEADER_WIDTHS = [1, 1, 3, 3, 3, 3, 4, 4, 4, 4]
 _NAMES = ("intensity", *COLOURS, *NORMALS)
@@ -28,7 +28,7 @@ def reader(path: Path, options: ReadOptions) -> Reader:
     return Reader(lambda: _read(*_parsed(read_whole(path).removeprefix(b"\xef\xbb\xbf"))))
 
 
-def _parsed(text: bytes) -> tuple[Lines, Values]:
+def _parsed(text: bytes) -> tuple[Widths, Values]:
     if len(text) >= _COMPILED_BYTES:
         from .table.compiled import all_numbers
 
@@ -38,7 +38,7 @@ def _parsed(text: bytes) -> tuple[Lines, Values]:
     return cells, lambda which: parse(cells, which).values.astype(float, copy=False)
 
 
-def _read(text: Lines, values: Values) -> Cloud:
+def _read(text: Widths, values: Values) -> Cloud:
     lines, scans, poses = np.flatnonzero(text.widths), list[Cloud](), list[Pose]()
     while len(lines) or not scans:
         header, lines = lines[:10], lines[10:]
@@ -54,7 +54,7 @@ def _read(text: Lines, values: Values) -> Cloud:
     return merge(scans, ScansLayout(poses=tuple(poses)))
 
 
-def _scan(text: Lines, values: Values, lines: np.ndarray, pose: Pose, grid: tuple[int, int]) -> Cloud:
+def _scan(text: Widths, values: Values, lines: np.ndarray, pose: Pose, grid: tuple[int, int]) -> Cloud:
     """One scan in world coordinates. 0 0 0 is no return."""
     first, width = text.first[lines], max(3, int(text.widths[lines].max(initial=0)))
     check_columns(width)

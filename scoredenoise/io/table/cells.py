@@ -25,7 +25,7 @@ class Syntax:
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
+class Widths:
     """How the cells of a text are shared among its L lines."""
 
     first: np.ndarray
@@ -51,7 +51,7 @@ class Lines:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells(Lines):
+class Cells(Widths):
     """A text of L lines and T cells."""
 
     data: np.ndarray

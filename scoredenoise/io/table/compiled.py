@@ -4,7 +4,7 @@ import numpy as np
 
 from ...jit import njit
 from ..precision import MAX_DIGITS
-from .cells import Lines, Syntax, split
+from .cells import Syntax, Widths, split
 from .numbers import NotANumberError, parse
 
 _SPACE, _MINUS, _POINT, _ZERO, _NINE = b" -.09"
@@ -13,7 +13,7 @@ _ODD_SHARE = 50
 """One cell in this many may be other than a plain decimal, as those of a header are."""
 
 
-def all_numbers(text: bytes) -> tuple[Lines, np.ndarray] | None:
+def all_numbers(text: bytes) -> tuple[Widths, np.ndarray] | None:
     """The lines, and (T,) float64 for their cells. None if some cell is no number, or many are not plain decimals."""
     data, newline = np.frombuffer(text, np.uint8), ord("\n" if b"\n" in text else "\r")
     cells, lines = _count(data, newline)
@@ -27,7 +27,7 @@ def all_numbers(text: bytes) -> tuple[Lines, np.ndarray] | None:
         values[odd[:found, 0]] = parse(others, np.arange(found)).values
     except NotANumberError:
         return None
-    return Lines(first=first[:-1], widths=np.diff(first), line_number=1), values
+    return Widths(first=first[:-1], widths=np.diff(first), line_number=1), values
 
 
 @njit(nogil=True)
