@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from .errors import InputError
 
 NORMALS = ("nx", "ny", "nz")
-_NORMAL_SPELLINGS = (NORMALS, ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz"))
+_NORMAL_SPELLINGS = (NORMALS, ("normal_x", "normal_y", "normal_z"))
 FARTHEST = 1e20
 """The network squares distances in float32. Beyond this lie only the markers of missing data, such as -3.4e38."""
 NO_DATA = (-9999, -32767, -32768, -99999)
@@ -66,6 +66,8 @@ class Layout:
 
     blanks_are_rows: ClassVar[bool] = True
     """False where a NaN row is only an empty cell of the sensor's grid."""
+    las_meanings: ClassVar[bool] = False
+    """Whether classes and returns mean what they do in LAS, even with no withheld flag to show it."""
     names: tuple[str, ...] = ()
     """The fields that the file holds."""
     notes: tuple[str, ...] = ()
@@ -118,9 +120,10 @@ class Cloud:
         return len(self.points)
 
     def find(self, *names: str) -> list[str] | None:
-        """The cloud's own spellings of these field names, ignoring case, if it has them all."""
+        """The cloud's own spellings of these field names, if it has them all: return_number may be ReturnNumber."""
         known = {name.lower(): name for name in reversed(list(self.fields))}
-        return [known[name] for name in names] if all(name in known for name in names) else None
+        found = [known.get(name) or known.get(name.replace("_", "")) for name in names]
+        return cast(list[str], found) if all(found) else None
 
     @property
     def normal_names(self) -> list[str] | None:
@@ -135,14 +138,19 @@ class Cloud:
 
     @property
     def classes(self) -> np.ndarray | None:
-        """(N,) LAS classes."""
-        names = self.find("classification")
-        return self.fields[names[0]] if names and self.fields[names[0]].dtype.kind in "iuf" else None
+        """(N,) LAS classes. Points that have only returns are unclassified, as in a LAS file."""
+        if names := self.find("classification"):
+            values = self.fields[names[0]]
+            return values if values.dtype.kind in "iuf" and values.ndim == 1 else None
+        returns = self.layout and self.layout.las_meanings and self.find("return_number", "number_of_returns")
+        return np.zeros(len(self), np.uint8) if returns else None
 
     @property
     def withheld(self) -> np.ndarray | None:
         """(N,) bool, the LAS flag of points that are not to be processed."""
-        return self.fields["withheld"] == 1 if "withheld" in self.fields else None
+        if names := self.find("withheld"):
+            return self.fields[names[0]] == 1
+        return np.zeros(len(self), bool) if self.layout and self.layout.las_meanings else None
 
     @property
     def is_splat(self) -> bool:

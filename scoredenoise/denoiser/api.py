@@ -59,7 +59,7 @@ class Denoiser:
         return self.engine.device
 
     def __call__(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Any:
-        """Denoise an array, a tensor, a `Cloud` or an Open3D cloud, and return a new one of the same kind.
+        """Denoise a plain or structured array, a tensor, a `Cloud` or an Open3D cloud into a new one of its kind.
 
         Row i stays row i. Only the rows of a boolean `mask` are denoised. `controls` are the fields of `Controls`.
         """

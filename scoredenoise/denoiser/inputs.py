@@ -1,4 +1,4 @@
-"""Arrays, tensors, depth images and Open3D clouds, to a `Cloud` and back."""
+"""Arrays, records, tensors, depth images and Open3D clouds, to a `Cloud` and back."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +12,7 @@ from ..cloud import NORMALS, Cloud, Layout
 from ..columns import Array, library, on_host
 from ..errors import InputError
 from ..io.arrays import check_not_image, check_shape
+from ..io.structured import from_records, to_records
 from ..tiling import MemoryStore, Tiler
 from .controls import Controls
 from .moves import Moves
@@ -46,6 +47,8 @@ def as_stream(points: Any, controls: Controls, device: torch.device | None = Non
     """Any input of the API. A float tensor that is on `device` stays there."""
     if isinstance(points, Cloud):
         return MemoryStream(points, lambda cloud: cloud)
+    if isinstance(points, np.ndarray) and points.dtype.names:
+        return _from_structured(points)
     if open3d := sys.modules.get("open3d"):
         if isinstance(points, open3d.geometry.PointCloud):
             return _from_legacy_open3d(open3d, points, controls)
@@ -73,6 +76,18 @@ def _from_array(points: Any, stays: bool) -> MemoryStream:
     with np.errstate(invalid="ignore"):  # Signalling NaNs.
         cloud = (_TensorCloud if stays else Cloud)(table[:, :3], others, grid, layout=Layout(bare=True))
     return MemoryStream(cloud, restore, lambda moved: like(cast(moved), points))
+
+
+def _from_structured(array: np.ndarray) -> MemoryStream:
+    """(N,) or (H, W) records. They keep their dtype, unless the run adds fields."""
+    if np.ma.isMaskedArray(array):
+        raise InputError("a masked array of records is not taken; pass its .data, and a mask of the rows to denoise")
+    cloud, layout = from_records(np.asarray(array))
+
+    def restore(result: Cloud) -> np.ndarray:
+        return to_records(result, layout, array.dtype).view(type(array))
+
+    return MemoryStream(cloud, restore, layout.precision(array.dtype).round)
 
 
 def depth_stream(image: Any, intrinsics: Any, controls: Controls) -> MemoryStream:

@@ -3,14 +3,13 @@
 import io
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
 from numpy.lib import format as npy
 
-from ..cloud import Cloud, Layout
+from ..cloud import Cloud
 from ..errors import InputError
 from .attributes import Fields, added_fields, flattened, not_numeric, numeric, portable
 from .base import Reader, Target, Writer, check_count, check_whole, only, reusable
@@ -18,12 +17,8 @@ from .declared import widened
 from .matrix import MatrixLayout, read_matrix, to_matrix
 from .options import ReadOptions
 from .precision import DOUBLE, Typed, for_conversion
-from .records import axis_names, changed_fields, field_type, holds, pack, points_of, write_counted
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class StructuredLayout(Layout):
-    axes: tuple[str, ...]
+from .records import holds, write_counted
+from .structured import StructuredLayout, from_records, to_records
 
 
 def reader(path: Path, options: ReadOptions) -> Reader:
@@ -46,15 +41,7 @@ def reader(path: Path, options: ReadOptions) -> Reader:
 
 
 def _read(array: np.ndarray) -> Cloud:
-    if not array.dtype.names:
-        return read_matrix(array, "NumPy")
-    axes = axis_names(name for name in array.dtype.names if array.dtype[name].kind in "iuf")
-    if array.ndim > 2:
-        raise InputError(f"the array of records has shape {array.shape}, and a cloud has (N,) or (H, W)")
-    records, grid = array.reshape(-1), (array.shape[0], array.shape[1]) if array.ndim == 2 else None
-    fields = {name: records[name] for name in array.dtype.names if name not in axes}
-    layout = StructuredLayout(axes=axes, names=tuple(fields))
-    return Cloud(points_of(records, axes), fields, grid, layout=layout, stored=records)
+    return from_records(array)[0] if array.dtype.names else read_matrix(array, "NumPy")
 
 
 def writer(cloud: Cloud, target: Target) -> Writer:
@@ -101,15 +88,12 @@ class StructuredRewriter(Writer):
         self.layout, self.dtype = layout, np.asarray(cloud.stored).dtype
         if target.widen:
             self.dtype = np.dtype(widened(self.dtype, layout.axes, "="))
-        self.precision = Typed(tuple(self.dtype[axis] for axis in layout.axes))
+        self.precision = layout.precision(self.dtype)
 
     def save(self, path: Path, first: Cloud, clouds: Iterator[Cloud]) -> None:
-        cloud, dtype = only(clouds), self.dtype
-        if added := numeric(added_fields(cloud)):
-            dtype = np.dtype(widened(dtype, (), "=") + [field_type(name, values) for name, values in added.items()])
+        cloud = only(clouds)
         self.dropped += not_numeric(added_fields(cloud))
-        records = pack(cloud, dtype, self.layout.axes, changed_fields(cloud, self.layout.names) | added, keep=True)
-        _save(path, records.reshape(cloud.grid or -1))
+        _save(path, to_records(cloud, self.layout, self.dtype))
 
 
 class NpyConverter(Writer):

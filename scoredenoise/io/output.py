@@ -17,6 +17,7 @@ from .arrays import from_array
 from .base import Target, Writer, blaming
 from .formats import PathLike, format_of
 from .scans import POSES, ScansLayout
+from .structured import from_records
 
 _SAMPLE_RUNS, _RUN_ROWS = 10, 2000
 _MARGIN = 1.1
@@ -154,9 +155,11 @@ def prepare(
 
 
 def write(path: PathLike, cloud: Cloud | ArrayLike, widen: bool = False) -> Written:
-    """Write a cloud, or an (N, 3 + k) or (H, W, 3) array, in the format that the extension names.
+    """Write a cloud, or an (N, 3 + k), (H, W, 3) or structured array, in the format that the extension names.
 
     A cloud that was read from that format keeps its encoding, types and metadata. An existing file is replaced.
     """
-    whole = cloud if isinstance(cloud, Cloud) else from_array(np.asarray(cloud))
-    return prepare(path, whole, widen=widen).write([whole])
+    if not isinstance(cloud, Cloud):
+        array = np.asarray(cloud)
+        cloud = from_records(array)[0] if array.dtype.names else from_array(array)
+    return prepare(path, cloud, widen=widen).write([cloud])

@@ -55,7 +55,7 @@ def assign(records: np.ndarray, fields: Mapping[str, np.ndarray]) -> None:
     """Set fields of the records, refusing values that their types would change."""
     for name, values in fields.items():
         column = records[name]
-        if values.shape != column.shape or not holds(values, column.dtype):
+        if values.shape != column.shape or not (values.dtype == column.dtype or holds(values, column.dtype)):
             raise InputError(f"the values of {name!r} do not fit its type in the file, {column.dtype.name}")
         column[...] = values
 
@@ -70,7 +70,7 @@ def changed_fields(cloud: Cloud, names: Iterable[str]) -> dict[str, np.ndarray]:
 def recast(stored: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """A copy of the records in a type that may have wider fields, and more of them."""
     if dtype == stored.dtype:
-        return as_bytes(stored).copy().view(dtype).ravel()
+        return stored.copy() if dtype.hasobject else as_bytes(stored).copy().view(dtype).ravel()
     records = np.zeros(len(stored), dtype)
     for name in stored.dtype.names or ():
         records[name] = stored[name]
