@@ -1,6 +1,8 @@
 """`scoredenoise bench`."""
 
 import json
+import os
+import sys
 from dataclasses import asdict, astuple
 from functools import partial
 from itertools import product
@@ -16,7 +18,7 @@ from .progress import progress_bar
 
 if TYPE_CHECKING:
     from scoredenoise import Denoiser
-    from scoredenoise.bench.running import CellResult
+    from scoredenoise.bench.running import CellResult, Method
 
 # Spelled out, so that `--help` does not wait for NumPy.
 SCENES = (
@@ -55,6 +57,9 @@ SCENES = (
 @click.option(
     "--baselines", is_flag=True, help="Add Open3D's MLS, Taubin and bilateral smoothers, tuned for each cell."
 )
+@click.option(
+    "--method", "names", metavar="MODULE:FUNCTION", multiple=True, help="Add your own function of (N, 3) points."
+)
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the grid, as PNG, PDF or SVG.")
 @model_option
 @device_option
@@ -68,6 +73,7 @@ def bench(
     data: Path | None,
     scenes: tuple[str, ...],
     baselines: bool,
+    names: tuple[str, ...],
     plot: Path | None,
     model: str,
     device: str | None,
@@ -81,14 +87,18 @@ def bench(
     """
     from scoredenoise import Denoiser
     from scoredenoise.bench.data import Cell, Dataset
+    from scoredenoise.bench.own import OwnMethod
     from scoredenoise.bench.running import check_extras, run_cell
     from scoredenoise.report.figures import draw_grid
 
+    if names:
+        sys.path.insert(0, os.getcwd())  # As `python -m` does.
+    own: dict[str, Method] = {name: OwnMethod(name) for name in names}
     if scenes:
         source = click.get_current_context().get_parameter_source
         if any(source(name) is not ParameterSource.DEFAULT for name in ("noises", "levels", "counts", "data", "plot")):
             raise click.UsageError("a scene brings its own points and noise: leave out the options of the shapes")
-        _bench_scenes(SCENES if "all" in scenes else scenes, Denoiser(model, device), seed, baselines, as_json)
+        _bench_scenes(SCENES if "all" in scenes else scenes, Denoiser(model, device), own, seed, baselines, as_json)
         return
     cells = list(dict.fromkeys(Cell(noise, level, count) for noise, count, level in product(noises, counts, levels)))
     check_plot(plot, overwrite)
@@ -99,9 +109,9 @@ def bench(
         click.echo(f"data: {dataset.name}, {len(dataset.meshes)} shapes; seed {seed}")
         click.echo(f"weights: {model} (sha256 {digest[:12]}) on {denoiser.device}")
         click.echo("errors are mean squares x 10^4, for a bounding radius of 1")
+    methods: dict[str, Method] = {denoiser.engine.path.name.removesuffix(".safetensors") + " model": denoiser, **own}
     for cell in cells:
         with progress_bar() as progress:
-            methods = {denoiser.engine.path.name.removesuffix(".safetensors") + " model": denoiser}
             results.append(run_cell(dataset, cell, methods, seed=seed, baselines=baselines, progress=progress))
         if not as_json:
             _echo_cell(results[-1])
@@ -112,11 +122,13 @@ def bench(
         draw_grid(plot, results)
 
 
-def _bench_scenes(scenes: tuple[str, ...], denoiser: "Denoiser", seed: int, baselines: bool, as_json: bool) -> None:
+def _bench_scenes(
+    scenes: tuple[str, ...], denoiser: "Denoiser", own: dict[str, "Method"], seed: int, baselines: bool, as_json: bool
+) -> None:
     from scoredenoise.bench.campaigns import run_campaign
 
     with progress_bar() as progress:
-        run_one = partial(run_campaign, seed=seed, baselines=baselines, progress=progress)
+        run_one = partial(run_campaign, methods=own, seed=seed, baselines=baselines, progress=progress)
         results = {scene: run_one(scene, {denoiser.model: denoiser}) for scene in scenes}
     if as_json:
         run = {"seed": seed, "model": denoiser.model, "sha256": denoiser.engine.digest, "device": str(denoiser.device)}

@@ -32,12 +32,13 @@ def run_campaign(
     name: str,
     denoisers: Mapping[str, Denoiser],
     *,
+    methods: Mapping[str, Method] | None = None,
     scans: int = 5,
     seed: int = 0,
     baselines: bool = False,
     progress: Progress = silent,
 ) -> dict[str, Harms]:
-    """Score each denoiser, given the points alone, and perhaps MLS with the neighbours that suit each scan best."""
+    """Score each denoiser and method, given the points alone, and perhaps MLS at its best for each scan."""
     rows: dict[str, list[list[float]]] = {}
     for number in range(scans):
         scan = CAMPAIGNS[name](generator(seed, name, number))
@@ -48,6 +49,8 @@ def run_campaign(
             errors = surface_errors(result.points, scan)[scan.part >= 0]
             figures = calibration(errors, result.uncertainty[scan.part >= 0])
             rows.setdefault(label, []).append([*_shares(result.points, scan), *figures])
+        for label, method in (methods or {}).items():
+            rows.setdefault(label, []).append(_shares(method(scan.noisy.copy()), scan))
         if baselines:
             smoothers: list[Method] = [Mls(neighbours, 1) for neighbours in MLS_NEIGHBOURS]
             rows.setdefault("Open3D MLS", []).append(min(_shares(smooth(scan.noisy), scan) for smooth in smoothers))

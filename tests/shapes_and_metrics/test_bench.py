@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import astuple
 from types import SimpleNamespace
 
@@ -90,3 +91,74 @@ def test_the_command_benches_a_scene():
     output = CliRunner().invoke(main, ["bench", "--scene", "town", "--model", "fast", "--json"]).stdout
     harms = json.loads(output)["scenes"]["town"]["fast"]
     assert harms["surface"] < 1 and harms["worst_part"] < 1.15
+
+
+OWN = """
+import numpy as np
+import torch
+
+def idle(points):
+    print("at work")
+    return torch.from_numpy(points)
+
+def doubled(points):
+    points *= 2
+    return points
+
+def broken(points):
+    return np.reshape(points, 7)
+
+fewer, silent, lost, number = (lambda p: p[1:]), (lambda p: None), (lambda p: p * np.nan), 3
+"""
+
+
+@pytest.fixture
+def own_bench(tmp_path, monkeypatch, sphere, save_off):
+    """Runs `bench` in a folder that holds mine.py."""
+    (tmp_path / "mine.py").write_text(OWN)
+    save_off(tmp_path / "shapes" / "ball.off", sphere)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [path for path in sys.path if path])
+
+    def run(*names, where=("--data", "shapes", "--points", "300")):
+        return CliRunner().invoke(
+            main, ["bench", "--model", "fast", "--json", *where, *(f"--method={n}" for n in names)]
+        )
+
+    yield run
+    sys.modules.pop("mine", None)
+
+
+def test_own_functions_are_scored_beside_the_model(own_bench):
+    result = own_bench("mine:doubled", "mine:idle")
+    rows = json.loads(result.stdout)["cells"][0]["rows"]
+    assert list(rows) == [NOISY, "fast model", "mine:doubled", "mine:idle"] and "at work" in result.stderr
+    assert rows["mine:idle"]["mean"] == rows[NOISY]["mean"]
+    assert rows["mine:doubled"]["mean"]["p2s"] == pytest.approx(1e4, rel=0.05)
+
+
+def test_own_functions_are_scored_on_scenes(own_bench, monkeypatch):
+    monkeypatch.setitem(run_campaign.__kwdefaults__, "scans", 1)
+    rows = json.loads(own_bench("mine:doubled", "mine:idle", where=("--scene", "town")).stdout)["scenes"]["town"]
+    assert rows["mine:idle"] == {"surface": 1, "hits": 1, "worst_part": 1, "covered": None, "contrast": None}
+    assert rows["mine:doubled"]["hits"] > 10
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("mine", "module:function"),
+        ("mine.py:idle", "module:function"),
+        ("yours:idle", "No module named 'yours'"),
+        ("mine:absent", "no attribute 'absent'"),
+        ("mine:number", "not a function"),
+        ("mine:broken", "ValueError at line 14 of mine: cannot reshape"),
+        ("mine:fewer", "shape (299, 3)"),
+        ("mine:silent", "returned NoneType"),
+        ("mine:lost", "not finite"),
+    ],
+)
+def test_a_bad_method_gives_one_line(own_bench, name, cause):
+    result = own_bench(name)
+    [line] = result.stderr.splitlines()
+    assert result.exit_code == 1 and name in line and cause in line
