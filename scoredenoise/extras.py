@@ -1,9 +1,13 @@
 """Importing optional dependencies."""
 
+import platform
 from importlib import import_module
 from types import ModuleType
 
 from .errors import MissingExtraError
+
+X86_ONLY_ON_LINUX = ("embreex", "point-cloud-utils", "pye57")
+"""The packages that an install leaves out on Linux with any other processor, as they have no wheel for it."""
 
 
 def require(module: str, extra: str | None = None) -> ModuleType:
@@ -11,5 +15,11 @@ def require(module: str, extra: str | None = None) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        command = f'pip install "scoredenoise[{extra}]"' if extra else f"pip install {module.replace('_', '-')}"
+        package = module.partition(".")[0].replace("_", "-")
+        if package in X86_ONLY_ON_LINUX and platform.system() == "Linux" and platform.machine() != "x86_64":
+            raise MissingExtraError(
+                f"this needs {package}, which has no wheel for Linux on {platform.machine()}: "
+                "build it from source, or use an x86-64 machine"
+            ) from error
+        command = f'pip install "scoredenoise[{extra}]"' if extra else f"pip install {package}"
         raise MissingExtraError(f"this needs {module} ({error}): {command}") from error

@@ -1,9 +1,15 @@
 import configparser
+import platform
 import re
 import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from scoredenoise.extras import X86_ONLY_ON_LINUX, require
 
 ROOT = Path(__file__).parents[1]
 
@@ -28,3 +34,25 @@ def test_help_imports_nothing_heavy():
     words = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "denoise" in words
     assert not {"torch", "numpy", "numba"} & set(words)
+
+
+@pytest.mark.parametrize(("system", "machine"), [("linux", "aarch64"), ("linux", "x86_64"), ("darwin", "arm64")])
+def test_all_leaves_out_only_what_has_no_wheel(system, machine):
+    config = configparser.ConfigParser()
+    config.read(ROOT / "setup.cfg")
+    lines = config["options"]["install_requires"] + config["options.extras_require"]["all"]
+    needs = [Requirement(line) for line in lines.splitlines() if line]
+    where = {"sys_platform": system, "platform_machine": machine, "python_version": "3.12"}
+    left_out = {need.name for need in needs if need.marker and not need.marker.evaluate(where)}
+    assert left_out == set(X86_ONLY_ON_LINUX if machine == "aarch64" else ())
+
+
+@pytest.mark.parametrize(
+    ("machine", "advice"), [("aarch64", "embreex, which has no wheel for Linux on aarch64"), ("x86_64", "pip install")]
+)
+def test_a_missing_package_gets_advice_that_works_on_the_machine(monkeypatch, machine, advice):
+    monkeypatch.setitem(sys.modules, "embreex.rtcore_scene", None)
+    monkeypatch.setattr(platform, "system", lambda: "Linux")
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    with pytest.raises(ImportError, match=advice):
+        require("embreex.rtcore_scene", "scanner")
