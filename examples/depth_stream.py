@@ -18,7 +18,6 @@ def frames():
 
 denoiser = Denoiser("fast")
 for depth, true in frames():
-    points = denoiser(camera.back_project(depth), along="ray", sensor=(0, 0, 0))  # (H, W, 3)
-    denoised = points[..., 2]  # Each point stayed on its pixel's ray, so this is a depth image again.
+    denoised = denoiser.depth(depth, camera)
     before, after = (1000 * np.abs(image - true)[depth > 0].mean() for image in (depth, denoised))
     print(f"before: {before:.1f} mm, after: {after:.1f} mm")
