@@ -16,6 +16,8 @@ from ..errors import InputError
 from .arrays import from_array
 from .base import Target, Writer, blaming
 from .formats import PathLike, format_of
+from .scans import POSES, ScansLayout
+from .structured import from_records
 
 _SAMPLE_RUNS, _RUN_ROWS = 10, 2000
 _MARGIN = 1.1
@@ -102,7 +104,9 @@ class Output:
                 if error.errno is None or error.filename not in (None, str(scratch)):
                     raise
                 raise OSError(error.errno, error.strerror, str(self.path)) from error
-        notes, dropped = (*(first.layout or Layout()).notes, *writer.notes), (*writer.dropped, *self._lost(first))
+        layout = first.layout or Layout()
+        merged = [layout.merged] if isinstance(layout, ScansLayout) and POSES not in writer.holds else []
+        notes, dropped = (*layout.notes, *merged, *writer.notes), (*writer.dropped, *self._lost(first))
         return Written(self.path, sum(counts) - writer.skipped, dropped, notes, writer.skipped)
 
     def _prepared(self, clouds: Iterable[Cloud], counts: list[int]) -> Iterator[Cloud]:
@@ -122,8 +126,8 @@ class Output:
             return []
         posed = cloud.viewpoint is not None and (cloud.grid or np.any(cloud.viewpoint))
         has = {"faces": cloud.faces is not None, "grid": cloud.grid, "viewpoint": posed, "CRS": cloud.crs}
-        lost = [name for name, present in has.items() if present and name not in self._writer.holds]
-        return [*lost, *(cloud.layout or Layout()).extras]
+        names = [*(name for name, present in has.items() if present), *(cloud.layout or Layout()).extras]
+        return [name for name in names if name not in self._writer.holds]
 
 
 def _as_moved(cloud: Cloud, added: list[str]) -> Cloud:
@@ -151,9 +155,11 @@ def prepare(
 
 
 def write(path: PathLike, cloud: Cloud | ArrayLike, widen: bool = False) -> Written:
-    """Write a cloud, or an (N, 3 + k) or (H, W, 3) array, in the format that the extension names.
+    """Write a cloud, or an (N, 3 + k), (H, W, 3) or structured array, in the format that the extension names.
 
     A cloud that was read from that format keeps its encoding, types and metadata. An existing file is replaced.
     """
-    whole = cloud if isinstance(cloud, Cloud) else from_array(np.asarray(cloud))
-    return prepare(path, whole, widen=widen).write([whole])
+    if not isinstance(cloud, Cloud):
+        array = np.asarray(cloud)
+        cloud = from_records(array)[0] if array.dtype.names else from_array(array)
+    return prepare(path, cloud, widen=widen).write([cloud])
