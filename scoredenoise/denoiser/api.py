@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..columns import on_host
 from ..errors import InputError
 from ..model.engine import MIN_POINTS, Engine
 from ..progress import Progress, silent
@@ -59,13 +60,14 @@ class Denoiser:
         return self.engine.device
 
     def __call__(self, points: Any, *, mask: Any = None, progress: Progress = silent, **controls: Any) -> Any:
-        """Denoise a plain or structured array, a tensor, a `Cloud` or an Open3D cloud into a new one of its kind.
+        """Denoise a plain or structured array, a tensor, a list of those, a `Cloud` or an Open3D cloud into its like.
 
         Row i stays row i. Only the rows of a boolean `mask` are denoised. `controls` are the fields of `Controls`.
         """
         wanted = Controls(**controls)
         plain = mask is None and replace(wanted, not_degrees=False, batch=None) in (Controls(), Controls(strength=1))
-        whole = torch.is_tensor(points) and points.shape[:-1].numel() <= self.tile_points
+        clouds = points if isinstance(points, list | tuple) else [points]
+        whole = all(map(torch.is_tensor, clouds)) and sum(c.shape[:-1].numel() for c in clouds) <= self.tile_points
         stays = plain and whole and isinstance(self.runner, LocalRunner)
         device = self.engine.model.network.start.device if stays else None
         return self._denoise(as_stream(points, wanted, device), mask, wanted, progress)[0]
@@ -109,6 +111,12 @@ class Denoiser:
 
     def _denoise(self, stream: MemoryStream, mask: Any, controls: Controls, progress: Progress) -> tuple[Any, Moves]:
         stream.mask = mask
+        if (
+            stream.sizes
+            and isinstance(mask, list | tuple)
+            and [on_host(part).ndim for part in mask] == [1] * len(stream.sizes)
+        ):
+            stream.mask = np.concatenate([on_host(part) for part in mask])
         output, moves = denoise_stream(stream, controls, self.runner, self.tile_points, progress)
         if warning := why_unmoved(stream.first, controls, moves.skipped):
             warnings.warn(warning, stacklevel=3)

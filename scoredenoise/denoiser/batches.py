@@ -1,6 +1,7 @@
 """Batches: arrays of three axes that hold several clouds, and not one grid."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -57,15 +58,26 @@ class BatchTiler(Tiler):
         return tiler.take(tiler.count)
 
 
-def batch_ends(chunk: Selection, batch: bool | None) -> list[int]:
+def batch_ends(chunk: Selection, batch: bool | None, sizes: Sequence[int] = ()) -> list[int]:
     """Where each cloud of a batch ends among the rows to denoise; nothing for one cloud. `batch` overrides the data."""
+    if sizes:
+        return np.searchsorted(on_host(chunk.rows), np.cumsum(sizes)).tolist()
     cloud = chunk.cloud
     grid = cloud.grid if cloud.layout and cloud.layout.bare else None
     if batch and not grid:
-        raise InputError("a batch is an array of shape (B, N, 3), and this is not one")
+        raise InputError("a batch is an array of shape (B, N, 3) or a list of clouds, and this is not one")
     if not (grid and (is_batch(cloud.points.reshape(*grid, 3)) if batch is None else batch)):
         return []
     return np.searchsorted(on_host(chunk.rows), np.arange(1, grid[0] + 1) * grid[1]).tolist()
+
+
+def is_list_of_clouds(points: Any, batch: bool | None) -> bool:
+    """Whether these are arrays or tensors of one cloud each. A list of equal arrays may also be the rows of a grid."""
+    if not isinstance(points, list | tuple) or {getattr(cloud, "ndim", 0) for cloud in points} != {2} or batch is False:
+        return False
+    if batch or len({cloud.shape for cloud in points}) > 1 or library(points[0]) is not np:
+        return True
+    return points[0].shape[1] != 3 or (points[0].dtype.kind in "fiu" and is_batch(np.stack(points)))
 
 
 def is_batch(array: Array) -> bool:

@@ -1,7 +1,9 @@
 """Arrays, records, tensors, depth images and Open3D clouds, to a `Cloud` and back."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..errors import InputError
 from ..io.arrays import check_not_image, check_shape
 from ..io.structured import from_records, to_records
 from ..tiling import MemoryStore, Tiler
+from .batches import is_list_of_clouds
 from .controls import Controls
 from .moves import Moves
 from .run import Stream
@@ -26,14 +29,14 @@ class MemoryStream(Stream[tuple[Any, Moves]]):
         self, cloud: Cloud, restore: Callable[[Cloud], Any], stored: Callable[[np.ndarray], Array] = np.asarray
     ) -> None:
         self.first, self.count, self.store = cloud, len(cloud), MemoryStore()
-        self._restore, self._stored = restore, stored
+        self.restore, self.stored = restore, stored
 
     def round(self, points: np.ndarray) -> np.ndarray:
-        return on_host(self._stored(points)).astype(np.float64, copy=False)
+        return on_host(self.stored(points)).astype(np.float64, copy=False)
 
     def write(self, moves: Iterator[Moves], tiler: Tiler) -> tuple[Any, Moves]:
         [only] = moves
-        return self._restore(only.cloud()), only
+        return self.restore(only.cloud()), only
 
 
 class _TensorCloud(Cloud):
@@ -49,12 +52,39 @@ def as_stream(points: Any, controls: Controls, device: torch.device | None = Non
         return MemoryStream(points, lambda cloud: cloud)
     if isinstance(points, np.ndarray) and points.dtype.names:
         return _from_structured(points)
+    if is_list_of_clouds(points, controls.batch):
+        return _from_list(points, controls, device)
     if open3d := sys.modules.get("open3d"):
         if isinstance(points, open3d.geometry.PointCloud):
             return _from_legacy_open3d(open3d, points, controls)
         if isinstance(points, open3d.t.geometry.PointCloud):
             return _from_tensor_open3d(open3d, points, controls)
-    return _from_array(points, torch.is_tensor(points) and points.is_floating_point() and points.device == device)
+    return _from_array(points, _is_float_on(points, device))
+
+
+def _is_float_on(points: Any, device: torch.device | None) -> bool:
+    return torch.is_tensor(points) and points.is_floating_point() and points.device == device
+
+
+def _from_list(clouds: Sequence[Array], controls: Controls, device: torch.device | None) -> MemoryStream:
+    """Clouds of any sizes, as one array with their rows in turn."""
+    if len({(library(cloud), cloud.dtype, cloud.device, cloud.shape[1]) for cloud in clouds}) > 1:
+        raise InputError("the clouds of a list have one type, one dtype, one device and as many columns each")
+    tensors = torch.is_tensor(clouds[0])
+    whole = torch.cat(list(clouds)) if tensors else np.concatenate([as_floats(cloud) for cloud in clouds])
+    inner, sizes = _from_array(whole, _is_float_on(whole, device)), [len(cloud) for cloud in clouds]
+
+    def restore(cloud: Cloud) -> list[Array]:
+        fields, edges = dict(cloud.fields), np.cumsum([0, *sizes])
+        edges = np.searchsorted(fields.pop("row"), edges) if "row" in fields else edges
+        rows = inner.restore(replace(cloud, fields=fields))
+        return [rows[start:stop] for start, stop in pairwise(edges.tolist())]
+
+    numbered = controls.outliers == "remove"
+    cloud = inner.first.with_fields({"row": np.arange(len(whole))}) if numbered else inner.first
+    stream = MemoryStream(cloud, restore, inner.stored)
+    stream.sizes = sizes
+    return stream
 
 
 def _from_array(points: Any, stays: bool) -> MemoryStream:

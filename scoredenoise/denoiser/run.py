@@ -1,7 +1,7 @@
 """The one path: chunks of a cloud, guards, tiles, the model, allowed moves, checks, chunks again."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any, Generic, TypeVar
 
@@ -34,6 +34,8 @@ class Stream(ABC, Generic[T]):
     """Where tiles wait."""
     mask: Any = None
     """The rows to denoise, if there is one chunk."""
+    sizes: Sequence[int] = ()
+    """The rows of each cloud, if the one chunk is a list of them."""
     rays_only = False
     """Whether the output can only hold moves along its own rays."""
 
@@ -84,7 +86,7 @@ class Run:
             accuracy=controls.accuracy,
             upright=crs is not None and not (crs.geographic or crs.geocentric),
         )
-        example, ends = self._observed(chunk), [] if lattice else batch_ends(chunk, controls.batch)
+        example, ends = self._observed(chunk), [] if lattice else batch_ends(chunk, controls.batch, first.sizes)
         plan = tile_points, example, unmoved(example, self._options, rows=0)
         self.tiler = BatchTiler(ends, *plan) if ends else Tiler(first.store, *plan)
 

@@ -35,7 +35,7 @@ class Residuals(NamedTuple):
 
 
 def residuals(moves: Tensor, scale: Scale) -> tuple[list[Tensor], Residuals]:
-    """Four (N, P) cues: noise gives moves as long as their neighbours' that point any way, and erased relief does not."""
+    """Four (N, P) cues: noise gives moves as long as their neighbours' that point any way. Erased relief does not."""
     moves = (moves / scale.spacing[:, None, None]).clamp_(-1e4, 1e4)
     squared = dot(moves, moves)
     mean, typical = by_column(around(join([moves, squared]), scale)).tensor_split([-moves.shape[1]], 1)

@@ -1,6 +1,5 @@
 """One file as a stream: read twice, in chunks if it is large, and written once."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -19,6 +18,7 @@ from ..denoiser.selection import Selection
 from ..errors import InputError
 from ..evidence import Collector, wording
 from ..io.runs import earlier_runs, recorded
+from ..jit import working_seconds
 from ..progress import Progress
 from ..tiling import DiskStore, MemoryStore, Tiler
 from .record import run_record
@@ -64,7 +64,7 @@ class FileStream(Stream[Summary]):
     ) -> None:
         """`bounds` are those of an earlier stream of the same file, for one that is only written."""
         self._task, self._denoiser, self._settings, self._progress = task, denoiser, settings, progress
-        self._started, self._source = time.perf_counter(), io.open_source(task.input, settings.reading)
+        self._started, self._source = working_seconds(), io.open_source(task.input, settings.reading)
         self._stamp, self._rows = stamp(task.input), min(denoiser.tile_points, _MAX_ROWS)
         self.count = self._source.count
         large = self.count > denoiser.tile_points
@@ -139,7 +139,7 @@ class FileStream(Stream[Summary]):
             written=written.count,
             tiles=tiler.tiles,
             resumed_tiles=tiler.resumed,
-            seconds=time.perf_counter() - self._started,
+            seconds=working_seconds() - self._started,
             dropped=written.dropped,
             notes=(
                 *[BATCH] * isinstance(tiler, BatchTiler),

@@ -1,6 +1,5 @@
 """Several files denoised in the same tiles, and each written to its own output."""
 
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from ..atomic import stamp, together
 from ..denoiser import Denoiser
 from ..denoiser.run import Run
 from ..errors import InputError
+from ..jit import working_seconds
 from ..progress import Progress
 from ..tiling import DiskStore
 from .file_stream import FileStream, named
@@ -42,7 +42,7 @@ class JointRun:
         self, part: Part, tasks: Mapping[Path, Task], denoiser: Denoiser, settings: Settings, progress: Progress
     ) -> None:
         self._part, self._tasks, self._denoiser, self._settings = part, tasks, denoiser, settings
-        self._progress, self._started = progress, time.perf_counter()
+        self._progress, self._started = progress, working_seconds()
         self._run: Run | None = None
         self._waiting: list[_Waiting] = []
         self._files = self._output_bytes = 0
@@ -74,7 +74,7 @@ class JointRun:
             return
         self._check_space(store, run.tiler.count * run.tiler.bytes_a_point)
         run.denoise(self._denoiser.runner, self._progress)
-        rate = (time.perf_counter() - self._started) / max(sum(len(file.rows) for file in self._waiting), 1)
+        rate = (working_seconds() - self._started) / max(sum(len(file.rows) for file in self._waiting), 1)
         for file in self._waiting:
             try:
                 summary = self._write(file, run, rate * len(file.rows))

@@ -13,6 +13,7 @@ from scoredenoise import Cloud
 from scoredenoise.cameras import Pinhole
 from scoredenoise.denoiser.batches import is_batch
 from scoredenoise.errors import InputError
+from scoredenoise.model import engine
 
 INTRINSICS = (80, 80, 32, 24)
 FLOAT_MIN = float(np.finfo("f4").min)
@@ -24,9 +25,45 @@ def batch(make):
     return np.stack([make.sphere(400, seed=seed)[0] for seed in range(5)])
 
 
+def assert_as_alone(found, expected, within=1e-5):
+    """In one pass, the clouds are moved apart, which rounds their coordinates."""
+    np.testing.assert_allclose(found, expected, rtol=0, atol=within)
+
+
 @pytest.mark.parametrize("kind", [np.asarray, np.ndarray.tolist, torch.from_numpy])
 def test_each_cloud_of_a_batch_is_denoised_alone(fast, batch, kind):
-    np.testing.assert_array_equal(fast(kind(batch)), [fast(cloud) for cloud in batch])
+    assert_as_alone(fast(kind(batch)), [fast(cloud) for cloud in batch])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
+def test_a_list_of_clouds_runs_in_one_pass(fast, make, monkeypatch, kind):
+    clouds = [make.sphere(3000, seed=size)[0][:: 3000 // size] for size in (3000, 40, 700, 10, 200)]
+    clouds = [kind(cloud.astype("f4")) for cloud in (*clouds, np.empty((0, 3)), make.sheet(30) / 50)]
+    expected = [fast(cloud) if len(cloud) > 31 else cloud for cloud in clouds]
+    passes, run = [], engine.denoise_points
+    monkeypatch.setattr(engine, "denoise_points", lambda *args: passes.append(1) or run(*args))
+    results = fast(clouds)
+    assert len(passes) == 1 and type(results) is list
+    for result, alone in zip(results, expected, strict=True):
+        assert (type(result), result.dtype) == (type(alone), alone.dtype)
+        assert_as_alone(result, alone, within=1e-3)
+
+
+def test_a_list_takes_masks_and_loses_its_strays(fast, batch):
+    clouds = [np.vstack([batch[0], [90, 0, 0]]), batch[1, :300]]
+    masks = [cloud[:, 0] > -0.5 for cloud in clouds]
+    results = fast(clouds, mask=masks, outliers="remove")
+    assert results[0].max() < 2
+    for result, cloud, mask in zip(results, clouds, masks, strict=True):
+        assert_as_alone(result, fast(cloud, mask=mask, outliers="remove"))
+    with pytest.raises(InputError, match="one dtype"):
+        fast([batch[0], batch[1, :300].astype("f4")])
+
+
+def test_clouds_of_very_unlike_sizes_keep_their_precision(fast, batch):
+    small, large = fast([batch[0] * 1e-9, batch[1, :300] * 1e9], not_degrees=True)
+    assert_as_alone(small * 1e9, fast(batch[0]))
+    assert_as_alone(large * 1e-9, fast(batch[1, :300]))
 
 
 @WHOLE_OR_TILED
@@ -34,8 +71,8 @@ def test_a_batch_in_a_file_or_a_cloud_is_a_batch_too(command, fast, batch, tmp_p
     np.save(tmp_path / "a.npy", np.concatenate([batch, batch], axis=2))
     expected = [fast(cloud) for cloud in batch]
     assert "--no-batch" in command(tmp_path / "a.npy", *tiles).stdout
-    np.testing.assert_array_equal(np.load(tmp_path / "a.denoised.npy"), np.concatenate([expected, batch], axis=2))
-    np.testing.assert_array_equal(fast(scoredenoise.read(tmp_path / "a.npy")).points, np.concatenate(expected))
+    assert_as_alone(np.load(tmp_path / "a.denoised.npy"), np.concatenate([expected, batch], axis=2))
+    assert_as_alone(fast(scoredenoise.read(tmp_path / "a.npy")).points, np.concatenate(expected))
     command(tmp_path / "a.npy", "--no-batch", "--overwrite")
     np.testing.assert_array_equal(np.load(tmp_path / "a.denoised.npy")[..., :3], fast(batch, batch=False))
 
@@ -45,14 +82,14 @@ def test_a_batch_may_be_padded(fast, batch, kind):
     batch[0], batch[1, 300:], batch[2, 10:] = np.nan, 0, 0
     result = fast(kind(batch))
     np.testing.assert_array_equal(result[[0, 2]], batch[[0, 2]])
-    np.testing.assert_array_equal(result[1, :300], fast(batch[1, :300]))
+    assert_as_alone(result[1, :300], fast(batch[1, :300]))
 
 
 def test_a_batch_takes_masks_and_gives_figures(fast, batch):
     batch[3, 7] = 90
     mask = batch[..., 0] > -0.5
     result = fast.run(batch, mask=mask, outliers="remove", shift_field=True)
-    np.testing.assert_array_equal(result.points[1], fast(batch[1], mask=mask[1], shift_field=True))
+    assert_as_alone(result.points[1], fast(batch[1], mask=mask[1], shift_field=True))
     np.testing.assert_array_equal(np.isnan(result.points[..., 0]).ravel(), result.outliers)
     assert result.outliers[3 * 400 + 7]
     with pytest.raises(InputError, match="mask"):
@@ -62,7 +99,7 @@ def test_a_batch_takes_masks_and_gives_figures(fast, batch):
 def test_the_keyword_overrides_the_guess(fast, batch, make):
     frame = make.frame(4, 64)
     np.testing.assert_array_equal(fast(batch, batch=False).reshape(-1, 3), fast(batch.reshape(-1, 3)))
-    np.testing.assert_array_equal(fast(frame, batch=True), [fast(row) for row in frame])
+    assert_as_alone(fast(frame, batch=True), [fast(row) for row in frame])
     with pytest.raises(InputError, match=r"\(B, N, 3\)"):
         fast(batch[0], batch=True)
 
@@ -155,7 +192,7 @@ def test_no_data_heights_stay_and_are_counted(command, fast, make, tmp_path, mar
     assert summary["invalid"] == 1100
     for result in np.loadtxt(summary["output"]), fast(points), fast(torch.from_numpy(points)):
         np.testing.assert_array_equal(result[2500:], points[2500:])
-        np.testing.assert_allclose(result[:2500], fast(points[:2500]), rtol=0, atol=1e-5)
+        np.testing.assert_allclose(result[:2500], fast(points[:2500]), rtol=0, atol=within)
 
 
 @pytest.mark.filterwarnings("ignore:fewer than")

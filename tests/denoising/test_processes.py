@@ -38,7 +38,6 @@ np.testing.assert_allclose(results, [expected] * 3, rtol=0, atol=1e-4)
 def test_a_forked_worker_denoises_after_its_parent_has(make, tmp_path):
     np.save(tmp_path / "points.npy", make.sphere(20_000)[0])
     threads = {f"{pool}_NUM_THREADS": "2" for pool in ("OMP", "MKL", "NUMBA")}
-    threads["NUMBA_THREADING_LAYER_PRIORITY"] = "omp tbb workqueue"  # As in a plain install, which has no TBB.
     subprocess.run([sys.executable, "-c", FORK, tmp_path / "points.npy"], env=os.environ | threads, check=True)
 
 

@@ -135,7 +135,9 @@ def test_no_weights_can_throw_a_point(tmp_path):
         for score in network.scores:
             score.second *= 300
         judge.outputs.weight.zero_()
-        judge.outputs.bias.copy_(torch.tensor([0] * 13 + [50, -50, -50, 0, -50, -50]))  # the network's move, always
+        judge.outputs.bias.copy_(
+            torch.tensor([0] * 13 + [50, -50, -50, -50, 0, -50, -50])
+        )  # the network's move, always
         judge.regret.weight.zero_()
         judge.regret.bias.copy_(torch.arange(8.0))
     save_network(tmp_path / "wild", network, judge)

@@ -80,6 +80,13 @@ def test_block(random, width, count):
         torch.testing.assert_close(block.block(sources, targets, edges, weights), expected, atol=1e-4, rtol=1e-4)
 
 
+def test_inherit(random):
+    arguments = random(50, 48), random(700, 48), random(700, 5).argsort(1).int() * 9, random(700, 5)
+    expected = block.inherit_plain(*arguments)
+    with torch.no_grad():
+        torch.testing.assert_close(block.inherit(*arguments), expected, atol=1e-4, rtol=1e-4)
+
+
 def test_ensemble(random, twin):
     points, queries, found, spacing = connection(random, 60, 45)
     field = score.Field(points, random(60, 32), random(3, 32), random(4, 32) / 8)

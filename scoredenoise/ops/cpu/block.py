@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numba import prange
+import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from ..structures import EPSILON, BlockWeights, Graph
 from .edge_conv import message
-from .launch import empty, inline, kernel, launch, routine, task_rows
+from .launch import empty, inline, kernel, launch, routine
 from .simd import LANES, ZERO, fma, load, maximum, splat, store, total
 
 TILE = 48
@@ -21,19 +21,19 @@ def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
     if spare := -outputs % LANES:
         return project(features, pad(matrix, (0, spare)), pad(bias, (0, spare)))[:, :outputs]
     result = empty(count, outputs)
-    launch(_project, features, matrix, bias, result, task_rows(count, TILE, 8))
+    launch(_project, count, features, matrix, bias, result)
     return result
 
 
 def block(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights) -> Tensor:
-    targets = targets.contiguous()
-    launch(_block, sources, empty(*sources.shape), targets, task_rows(len(targets), TILE, 8), *graph, *w)
+    targets, sent = targets.contiguous(), project(sources, w.source, torch.zeros_like(w.target_bias))
+    launch(_update, len(targets), sent, targets, *graph, *w[1:], least=2 * TILE)
     return targets
 
 
 def inherit(sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     targets = targets.contiguous()
-    launch(_inherit, sources, targets, rows, weights)
+    launch(_inherit, len(targets), sources, targets, rows, weights)
     return targets
 
 
@@ -92,10 +92,11 @@ def _scratch(width: int) -> Any:
 
 
 @kernel
-def _inherit(sources: np.ndarray, targets: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> None:
+def _inherit(
+    start: int, stop: int, sources: np.ndarray, targets: np.ndarray, rows: np.ndarray, weights: np.ndarray
+) -> None:
     width = targets.shape[1]
-    for row in prange(len(targets)):
-        i = np.int64(row)
+    for i in range(start, stop):
         factor = splat(_normaliser(targets, i))
         for at in range(i * width, (i + 1) * width, LANES):
             store(targets, at, load(targets, at) * factor)
@@ -107,18 +108,12 @@ def _inherit(sources: np.ndarray, targets: np.ndarray, rows: np.ndarray, weights
 
 
 @kernel
-def _project(features: np.ndarray, matrix: np.ndarray, bias: np.ndarray, result: np.ndarray, task: int) -> None:
-    panels = _panels(matrix, bias)
-    for n in prange((len(features) + task - 1) // task):
-        _project_rows(features, panels, result, np.int64(n) * task, task)
-
-
-@routine
-def _project_rows(features: np.ndarray, panels: np.ndarray, result: np.ndarray, start: int, task: int) -> None:
-    width = result.shape[1]
+def _project(start: int, stop: int, *arrays: np.ndarray) -> None:
+    features, matrix, bias, result = arrays
+    width, panels = result.shape[1], _panels(matrix, bias)
     own, out = _scratch(features.shape[1]), _scratch(width)
-    for first in range(start, min(start + task, len(features)), TILE):
-        count = min(TILE, len(features) - first)
+    for first in range(start, stop, TILE):
+        count = min(TILE, stop - first)
         _normalise(features, first, count, own)
         _multiply(own, panels, out, count)
         for at in range(0, count * width, LANES):
@@ -126,35 +121,14 @@ def _project_rows(features: np.ndarray, panels: np.ndarray, result: np.ndarray, 
 
 
 @kernel
-def _block(sources: np.ndarray, sent: np.ndarray, features: np.ndarray, task: int, *arrays: np.ndarray) -> None:
-    rows, edges, weights, source, target, target_bias, geometry, expand, expand_bias, reduce = arrays
-    no_bias = _scratch(len(target_bias))[0]
-    source = _panels(source, no_bias)
-    target, expand, reduce = _panels(target, target_bias), _panels(expand, expand_bias), _panels(reduce, no_bias)
-    for n in prange((len(sources) + task - 1) // task):
-        _project_rows(sources, source, sent, np.int64(n) * task, task)
-    for n in prange((len(features) + task - 1) // task):
-        _update_rows(sent, features, geometry, rows, edges, weights, target, expand, reduce, np.int64(n) * task, task)
-
-
-@routine
-def _update_rows(
-    sent: np.ndarray,
-    features: np.ndarray,
-    geometry: np.ndarray,
-    rows: np.ndarray,
-    edges: np.ndarray,
-    weights: np.ndarray,
-    target: np.ndarray,
-    expand: np.ndarray,
-    reduce: np.ndarray,
-    start: int,
-    task: int,
-) -> None:
+def _update(start: int, stop: int, *arrays: np.ndarray) -> None:
+    sent, features, rows, edges, weights, target, target_bias, geometry, expand, expand_bias, reduce = arrays
+    target, expand = _panels(target, target_bias), _panels(expand, expand_bias)
+    reduce = _panels(reduce, _scratch(len(target_bias))[0])
     width = features.shape[1]
     joined, wide, narrow = _scratch(2 * width), _scratch(2 * width), _scratch(width)
-    for first in range(start, min(start + task, len(features)), TILE):
-        count = min(TILE, len(features) - first)
+    for first in range(start, stop, TILE):
+        count = min(TILE, stop - first)
         _normalise(features, first, count, joined)
         _multiply(joined, target, narrow, count)
         for r in range(count):

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
 from .launch import empty, inline, kernel, launch
@@ -15,7 +14,7 @@ def forward(sources: Tensor, targets: Tensor, geometry: Tensor, *graph: Tensor) 
     if sources.shape[1] % LANES or sources.dtype != torch.float32:
         raise ValueError(f"the kernel takes float32 and a multiple of {LANES} channels")
     messages = empty(*targets.shape)
-    launch(_forward, sources, targets, geometry, *graph, messages)
+    launch(_forward, len(targets), sources, targets, geometry, *graph, messages)
     return messages
 
 
@@ -23,7 +22,7 @@ def backward(gradient: Tensor, sources: Tensor, targets: Tensor, geometry: Tenso
     # Channel groups are separate arrays, so that threads never write to one cache line.
     width = sources.shape[1]
     results = [torch.zeros(width // LANES, len(t), LANES) for t in (sources, targets, geometry)]
-    launch(_backward, gradient, sources, targets, geometry, *graph, *results)
+    launch(_backward, width // LANES, gradient, sources, targets, geometry, *graph, *results, least=1)
     return [result.transpose(0, 1).reshape(-1, width) for result in results]
 
 
@@ -65,6 +64,8 @@ def message(
 
 @kernel
 def _forward(
+    start: int,
+    stop: int,
     sources: np.ndarray,
     targets: np.ndarray,
     geometry: np.ndarray,
@@ -74,9 +75,9 @@ def _forward(
     messages: np.ndarray,
 ) -> None:
     width = sources.shape[1]
-    for i in prange(len(targets)):
+    for i in range(start, stop):
         for c in range(0, width, LANES):
-            at = np.int64(i) * width + c
+            at = i * width + c
             store(messages, at, message(sources, load(targets, at), geometry, rows, edges, weights, i, c))
 
 
@@ -88,6 +89,8 @@ def _add_outer(matrix: np.ndarray, at: int, e: Any, value: Any) -> None:
 
 @kernel
 def _backward(
+    start: int,
+    stop: int,
     gradient: np.ndarray,
     sources: np.ndarray,
     targets: np.ndarray,
@@ -100,8 +103,8 @@ def _backward(
     to_geometry: np.ndarray,
 ) -> None:
     width = sources.shape[1]
-    for group in prange(width // LANES):
-        c = np.int64(group) * LANES
+    for group in range(start, stop):
+        c = group * LANES
         p, q = _four_rows(geometry, c, width), _four_rows(geometry, 4 * width + c, width)
         for i in range(len(targets)):
             target, upstream, total = load(targets, i * width + c), load(gradient, i * width + c), splat(ZERO)

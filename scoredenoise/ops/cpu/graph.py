@@ -1,34 +1,33 @@
 """Edge features, weights and neighbour means."""
 
-from typing import Any
-
 import numpy as np
 import torch
-from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
 
 from ..structures import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph, Neighbours
-from .launch import empty, inline, kernel, launch, routine, task_rows
+from .launch import empty, inline, kernel, launch, routine, span
 from .simd import LANES, ONE, ZERO, clip, splat, store
+
+TILE = 128
 
 
 def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int) -> Graph:
     shape = len(targets), found.rows.shape[1] - skip - 1
     graph = Graph(empty(*shape, dtype=torch.int32), empty(*shape, 4), empty(*shape))
-    launch(_connect, task_rows(len(targets), 16, 8), skip, sources, targets, *found, scale, *graph)
+    launch(_connect, len(targets), skip, sources, targets, *found, scale, *graph)
     return graph
 
 
 def neighbour_mean(values: Tensor, rows: Tensor) -> Tensor:
     means = empty(len(rows))
-    launch(_neighbour_mean, values, rows, means)
+    launch(_neighbour_mean, len(rows), values, rows, means, least=2048)
     return means
 
 
 @kernel
-def _neighbour_mean(values: np.ndarray, rows: np.ndarray, means: np.ndarray) -> None:
-    for i in prange(len(rows)):
+def _neighbour_mean(start: int, stop: int, values: np.ndarray, rows: np.ndarray, means: np.ndarray) -> None:
+    for i in span(start, stop):
         total = ZERO
         for k in range(1, rows.shape[1]):
             total += values[np.uint32(rows[i, k])]
@@ -36,12 +35,12 @@ def _neighbour_mean(values: np.ndarray, rows: np.ndarray, means: np.ndarray) -> 
 
 
 @kernel
-def _connect(task: int, skip: int, sources: np.ndarray, *arrays: np.ndarray) -> None:
+def _connect(begin: int, end: int, skip: int, sources: np.ndarray, *arrays: np.ndarray) -> None:
     targets, found, distance, scale, rows, edges, weights = arrays
-    for n in prange((len(targets) + task - 1) // task):
-        start: Any = np.int64(n) * task
-        lengths, shrinks, shares = _by_distance(distance[start : start + task], scale[start : start + task])
-        for i in range(start, min(start + task, len(targets))):
+    for start in range(begin, end, TILE):
+        stop = min(start + TILE, end)
+        lengths, shrinks, shares = _by_distance(distance[start:stop], scale[start:stop])
+        for i in range(start, stop):
             inverse, total, first = ONE / scale[i], f32(WEIGHT_FLOOR), (i - start) * found.shape[1] + skip
             x, y, z = targets[i, 0], targets[i, 1], targets[i, 2]
             for k in range(rows.shape[1]):

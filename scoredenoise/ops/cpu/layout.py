@@ -1,10 +1,9 @@
 """Transposing, a block at a time."""
 
 import numpy as np
-from numba import prange
 from torch import Tensor
 
-from .launch import empty, kernel, launch
+from .launch import empty, kernel, launch, span
 
 BLOCK = 128
 LEAST = 1 << 14
@@ -16,23 +15,21 @@ def join(parts: list[Tensor]) -> Tensor:
     columns = empty(sum(widths), len(parts[0]))
     for part, place in zip(parts, columns.split(widths), strict=True):
         if part.is_contiguous() and part.shape[1] > 1 and part.numel() > LEAST:
-            launch(_transpose, part.float(), place)
+            launch(_transpose, max(part.shape), part.float(), place, least=2048)
         else:
             place.copy_(part.T)
     return columns.T
 
 
 @kernel
-def _transpose(values: np.ndarray, result: np.ndarray) -> None:
+def _transpose(begin: int, end: int, values: np.ndarray, result: np.ndarray) -> None:
+    """A part of the longer axis."""
     tall = values.shape[0] > values.shape[1]
-    length, width = max(values.shape), min(values.shape)
-    for block in prange((length + BLOCK - 1) // BLOCK):
-        start = np.uint64(block * BLOCK)
-        stop = min(start + np.uint64(BLOCK), np.uint64(length))
-        for j in range(width):
+    for start in range(begin, end, BLOCK):
+        for j in span(0, values.shape[1] if tall else values.shape[0]):
             if tall:
-                for i in range(start, stop):
+                for i in span(start, min(start + BLOCK, end)):
                     result[j, i] = values[i, j]
             else:
-                for i in range(start, stop):
+                for i in span(start, min(start + BLOCK, end)):
                     result[i, j] = values[j, i]

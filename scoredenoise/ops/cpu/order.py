@@ -2,27 +2,33 @@
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
 from .launch import kernel, launch, routine
 
-LEAF = 8
+LEAF, SHARED = 8, 2048
 
 
 def spatial_order(points: Tensor) -> Tensor:
     order = np.arange(len(points), dtype=np.int64)
-    launch(_order, points.double(), order, np.empty(len(points)), 1 << (len(points) - 1).bit_length())
+    points, keys, size = points.double(), np.empty(len(points)), 1 << (len(points) - 1).bit_length()
+    while size > LEAF:  # a level at a time, until there are enough nodes to share
+        nodes = -(-len(points) // size)
+        last = size // 2 if size > SHARED and nodes < 4 * torch.get_num_threads() else LEAF
+        launch(_order, nodes, points, order, keys, size, last, least=1 + SHARED // (2 * size))
+        size = last
     return torch.from_numpy(order)
 
 
 @kernel
-def _order(points: np.ndarray, order: np.ndarray, keys: np.ndarray, size: int) -> None:
-    while size > LEAF:
-        for node in prange((len(order) + size - 1) // size):
-            start = np.int64(node) * size
-            _split(points, order, keys, start, start + size // 2, min(start + size, len(order)))
-        size //= 2
+def _order(first: int, stop: int, points: np.ndarray, order: np.ndarray, keys: np.ndarray, top: int, last: int) -> None:
+    """Split some nodes of `top` rows each, down to nodes of `last` rows."""
+    for node in range(first * top, stop * top, top):
+        size = top
+        while size > last:
+            for start in range(node, min(node + top, len(order)), size):
+                _split(points, order, keys, start, start + size // 2, min(start + size, len(order)))
+            size //= 2
 
 
 @routine

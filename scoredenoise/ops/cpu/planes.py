@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
 
-from .launch import empty, inline, kernel, launch
+from .launch import empty, inline, kernel, launch, span
 
 LINE = 0.06
 """Points are taken for a line when their second variance is under this share of their first."""
@@ -19,13 +18,13 @@ ROUNDING = 1e-7
 
 def fit(points: Tensor, rows: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
     results = tuple(empty(len(rows), width) for width in (9, 3, 6, 3))
-    launch(_fit, points, rows, weights, *results)
+    launch(_fit, len(rows), points, rows, weights, *results)
     return results
 
 
 def follow(planes: Tensor, sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     result = empty(len(rows), *planes.shape[1:])
-    launch(_follow, planes, sources, targets, rows, weights, result)
+    launch(_follow, len(rows), planes, sources, targets, rows, weights, result)
     return result
 
 
@@ -40,9 +39,11 @@ def _third_angle(cosine: float) -> float:
 
 
 @kernel
-def _fit(points: np.ndarray, rows: np.ndarray, weights: np.ndarray, *results: np.ndarray) -> None:
+def _fit(
+    start: int, stop: int, points: np.ndarray, rows: np.ndarray, weights: np.ndarray, *results: np.ndarray
+) -> None:
     planes, centres, spreads, shares = results
-    for i in prange(len(rows)):
+    for i in span(start, stop):
         total = 1e-12
         x = y = z = xx = yy = zz = xy = xz = yz = 0.0
         for k in range(rows.shape[1]):
@@ -98,9 +99,16 @@ def _fit(points: np.ndarray, rows: np.ndarray, weights: np.ndarray, *results: np
 
 @kernel
 def _follow(
-    planes: np.ndarray, sources: np.ndarray, targets: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray
+    start: int,
+    stop: int,
+    planes: np.ndarray,
+    sources: np.ndarray,
+    targets: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    for i in prange(len(rows)):
+    for i in span(start, stop):
         total = f32(1e-12)
         for k in range(rows.shape[1]):
             total += weights[i, k]

@@ -1,12 +1,11 @@
 """The ensemble score, a few rows at a time. Each step is a short loop of its own, so that rows overlap in the CPU."""
 
 import numpy as np
-from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
 
 from ..structures import Field
-from .launch import empty, inline, kernel, launch, routine, task_rows
+from .launch import empty, inline, kernel, launch
 from .simd import LANES, ZERO, clip, fma, load, maximum, splat, store, total
 
 TILE = 32
@@ -14,28 +13,18 @@ TILE = 32
 
 def ensemble(field: Field, positions: Tensor, rows: Tensor, prior: Tensor, spacing: Tensor) -> Tensor:
     result = empty(len(positions), 3)
-    launch(_ensemble, task_rows(len(positions), TILE, 16), *field, positions, rows, prior, spacing, result)
+    launch(_ensemble, len(positions), *field, positions, rows, prior, spacing, result)
     return result
 
 
 @kernel
-def _ensemble(task: int, *arrays: np.ndarray) -> None:
-    anchors, codes, first, second, positions, rows, prior, spacing, result = arrays
-    for n in prange((len(positions) + task - 1) // task):
-        part = slice(np.int64(n) * task, (np.int64(n) + 1) * task)
-        _score_rows(
-            anchors, codes, first, second, positions[part], rows[part], prior[part], spacing[part], result[part]
-        )
-
-
-@routine
-def _score_rows(*arrays: np.ndarray) -> None:
+def _ensemble(begin: int, end: int, *arrays: np.ndarray) -> None:
     anchors, codes, first, second, positions, rows, prior, spacing, result = arrays
     size, width = rows.shape[1], codes.shape[1]
     offsets, hidden = np.empty((TILE * size, 3), f32), np.empty((TILE * size, width), f32)
     weights, rows, prior = np.empty(TILE * size, f32), rows.ravel(), prior.ravel()
-    for start in range(0, len(positions), TILE):
-        count, base = min(TILE, len(positions) - start), start * size
+    for start in range(begin, end, TILE):
+        count, base = min(TILE, end - start), start * size
         for r in range(count):
             i = np.uint64(start + r)
             inverse, x, y, z = 1.0 / spacing[i], positions[i, 0], positions[i, 1], positions[i, 2]

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
-from .launch import empty, inline, kernel, launch, routine, task_rows
+from .launch import empty, inline, kernel, launch
 from .simd import TAG_MASK, any_less, fma, load, maximum, minimum, splat, store, tag, total
 
 PACKET = 8
 LEAF = 16
+TASK, TURNS, DEAL = 16 * PACKET, 256, 159
+"""Tasks of TASK queries are dealt to every DEAL-th of the TURNS, so that the threads share a slow region."""
 # Squared distances are kept between these: a tagged zero would be subnormal, and a tagged infinity NaN.
 LEAST, MOST = 1e-300, 1e300
 
@@ -20,12 +21,14 @@ def search(points: Tensor, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
     count, leaves = len(queries), 1 << ((len(points) - 1) // LEAF).bit_length()
     boxes = np.empty((2 * leaves, 6))
     index, distance = empty(count, k, dtype=torch.int32), empty(count, k)
-    launch(_search, points.double(), boxes, queries.double(), index, distance, task_rows(count, PACKET, 32))
+    launch(_fit_boxes, 1, points := points.double(), boxes)
+    least = 1 + TASK * TURNS // (1 + count)
+    launch(_search, TURNS, points, boxes, queries.double(), index, distance, least=least)
     return index, distance
 
 
-@routine
-def _fit_boxes(points: np.ndarray, boxes: np.ndarray) -> None:
+@kernel
+def _fit_boxes(start: int, stop: int, points: np.ndarray, boxes: np.ndarray) -> None:
     """Node n has the children 2n and 2n + 1, and its row holds the low corner and then the high one."""
     leaves = len(boxes) // 2
     for node in range(len(boxes) - 1, 0, -1):
@@ -41,40 +44,22 @@ def _fit_boxes(points: np.ndarray, boxes: np.ndarray) -> None:
 
 
 @kernel
-def _search(
-    points: np.ndarray, boxes: np.ndarray, queries: np.ndarray, index: np.ndarray, distance: np.ndarray, task: int
-) -> None:
-    _fit_boxes(points, boxes)
-    tasks = (len(queries) + task - 1) // task
-    share = (tasks + 15) // 16
-    for turn in prange(16 * share):  # interleaved, so that a slow region is shared between the threads
-        start = (np.int64(turn) % share * 16 + np.int64(turn) // share) * task
-        _search_rows(points, boxes, queries, index, distance, start, min(start + task, len(queries)))
-
-
-@routine
-def _search_rows(
-    points: np.ndarray,
-    boxes: np.ndarray,
-    queries: np.ndarray,
-    index: np.ndarray,
-    distance: np.ndarray,
-    start: int,
-    stop: int,
-) -> None:
-    k = index.shape[1]
+def _search(start: int, stop: int, *arrays: np.ndarray) -> None:
+    points, boxes, queries, index, distance = arrays
+    k, count = index.shape[1], len(queries)
     packet, best = np.empty((3, PACKET)), np.empty((k, PACKET))
     bits, stack = best.view(np.int64), np.empty(64, np.int64)
-    for first in range(start, stop, PACKET):
-        for lane in range(PACKET):
-            for axis in range(3):
-                packet[axis, lane] = queries[min(first + lane, stop - 1), axis]
-        _walk(points, boxes, packet, best, stack)
-        for lane in range(min(PACKET, stop - first)):
-            for rank in range(k):
-                index[first + lane, rank] = bits[rank, lane] & TAG_MASK
-                bits[rank, lane] &= ~TAG_MASK
-                distance[first + lane, rank] = np.sqrt(best[rank, lane])
+    for first in range(0, count, PACKET):
+        if start <= first // TASK * DEAL % TURNS < stop:
+            for lane in range(PACKET):
+                for axis in range(3):
+                    packet[axis, lane] = queries[min(first + lane, count - 1), axis]
+            _walk(points, boxes, packet, best, stack)
+            for lane in range(min(PACKET, count - first)):
+                for rank in range(k):
+                    index[first + lane, rank] = bits[rank, lane] & TAG_MASK
+                    bits[rank, lane] &= ~TAG_MASK
+                    distance[first + lane, rank] = np.sqrt(best[rank, lane])
 
 
 @inline

@@ -3,8 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
-from numba import prange
 from numpy import float32 as f32
 from torch import Tensor
 
@@ -23,7 +21,8 @@ _WAYS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(f32)
 
 def best_strips(points: Tensor, moves: Tensor, noise: Tensor, charts: Charts) -> Tensor:
     table, figures = empty(len(charts.centres), BINS, 2, TURNS).zero_(), empty(len(points), 4)
-    launch(_best_strips, torch.get_num_threads(), points, moves, noise, _WAYS, table, figures, *charts)
+    launch(_fill, len(table), points, moves, _WAYS, table, *charts, least=32)
+    launch(_choose, len(points), points, noise, _WAYS, table, figures, *charts)
     return figures
 
 
@@ -45,22 +44,26 @@ def _share(across: Any, place: int, weight: Any) -> Any:
 
 
 @kernel
-def _best_strips(threads: int, points: np.ndarray, *arrays: np.ndarray) -> None:
-    moves, noise, ways, table, figures, centres, axes, rows, weights = arrays
-    for thread in prange(threads):  # Each has its own charts, so that the order of every sum is fixed.
-        low, high = np.int64(thread) * len(centres) // threads, (np.int64(thread) + 1) * len(centres) // threads
-        for i in range(len(rows)):
-            for k in range(rows.shape[1]):
-                chart = np.int64(rows[i, k])
-                if low <= chart < high:
-                    across, first, stop = _place(points, centres, axes, ways, i, chart)
-                    normal = axes[chart, 2, 0], axes[chart, 2, 1], axes[chart, 2, 2]
-                    height = splat(moves[i, 0] * normal[0] + moves[i, 1] * normal[1] + moves[i, 2] * normal[2])
-                    for place in range(first, stop):
-                        share, at = _share(across, place, splat(weights[i, k])), 2 * TURNS * (chart * BINS + place)
-                        store(table, at, fma(share, height, load(table, at)))
-                        store(table, at + TURNS, share + load(table, at + TURNS))
-    for i in prange(len(rows)):
+def _fill(low: int, high: int, *arrays: np.ndarray) -> None:
+    """The histograms of some charts, so that the order of every sum is fixed."""
+    points, moves, ways, table, centres, axes, rows, weights = arrays
+    for i in range(len(rows)):
+        for k in range(rows.shape[1]):
+            chart = np.int64(rows[i, k])
+            if low <= chart < high:
+                across, first, stop = _place(points, centres, axes, ways, i, chart)
+                normal = axes[chart, 2, 0], axes[chart, 2, 1], axes[chart, 2, 2]
+                height = splat(moves[i, 0] * normal[0] + moves[i, 1] * normal[1] + moves[i, 2] * normal[2])
+                for place in range(first, stop):
+                    share, at = _share(across, place, splat(weights[i, k])), 2 * TURNS * (chart * BINS + place)
+                    store(table, at, fma(share, height, load(table, at)))
+                    store(table, at + TURNS, share + load(table, at + TURNS))
+
+
+@kernel
+def _choose(start: int, end: int, *arrays: np.ndarray) -> None:
+    points, noise, ways, table, figures, centres, axes, rows, weights = arrays
+    for i in range(start, end):
         totals, counts = splat(ZERO), splat(f32(1e-3))
         for k in range(rows.shape[1]):
             chart = np.int64(rows[i, k])
