@@ -10,17 +10,18 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from .launch import launch
+
 BLOCK = 16
 
 
 def _launch(kernel: Any, inputs: tuple[Tensor, ...], *outputs: Tensor) -> None:
     sources, rows = inputs[0], inputs[3]
     width = sources.shape[1]
-    with torch.cuda.device_of(sources):
-        kernel[(triton.cdiv(len(rows), BLOCK),)](
-            *(t.contiguous() for t in inputs), *outputs, len(rows),
-            K=rows.shape[1], WIDTH=width, PADDED=triton.next_power_of_2(width), BLOCK=BLOCK,
-        )  # fmt: skip
+    launch(
+        kernel, len(rows), BLOCK, *inputs, *outputs, len(rows),
+        K=rows.shape[1], WIDTH=width, PADDED=triton.next_power_of_2(width), BLOCK=BLOCK,
+    )  # fmt: skip
 
 
 @torch.library.custom_op("scoredenoise::edge_conv", mutates_args=())
@@ -59,12 +60,13 @@ def _block(count, WIDTH: tl.constexpr, PADDED: tl.constexpr, BLOCK: tl.constexpr
 
 @triton.jit
 def _four(at, step, mask):
+    """To be unpacked at once, as Triton 3.2 cannot hold a tuple."""
     return tl.load(at, mask), tl.load(at + step, mask), tl.load(at + 2 * step, mask), tl.load(at + 3 * step, mask)
 
 
 @triton.jit
-def _dot(e, rows):
-    return e[0] * rows[0] + e[1] * rows[1] + e[2] * rows[2] + e[3] * rows[3]
+def _dot(e0, e1, e2, e3, row0, row1, row2, row3):
+    return e0 * row0 + e1 * row1 + e2 * row2 + e3 * row3
 
 
 @triton.jit(do_not_specialize=["count"])
@@ -73,18 +75,28 @@ def _forward(
     K: tl.constexpr, WIDTH: tl.constexpr, PADDED: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     i, c, real = _block(count, WIDTH, PADDED, BLOCK)
-    p, q = _four(geometry + c, WIDTH, c < WIDTH), _four(geometry + 4 * WIDTH + c, WIDTH, c < WIDTH)
+    p0, p1, p2, p3 = _four(geometry + c, WIDTH, c < WIDTH)
+    q0, q1, q2, q3 = _four(geometry + 4 * WIDTH + c, WIDTH, c < WIDTH)
     target, total = tl.load(targets + i * WIDTH + c, real), tl.zeros((BLOCK, PADDED), tl.float32)
     for k in tl.range(K, loop_unroll_factor=3):
-        e, j = _four(edges + 4 * (i * K + k), 1, i < count), tl.load(rows + i * K + k).to(tl.int64)
-        hidden = tl.load(sources + j * WIDTH + c, real) + target + _dot(e, p)
-        total += tl.maximum(hidden, 0.0) * (1 + _dot(e, q)) * tl.load(weights + i * K + k)
+        e0, e1, e2, e3 = _four(edges + 4 * (i * K + k), 1, i < count)
+        j = tl.load(rows + i * K + k).to(tl.int64)
+        hidden = tl.load(sources + j * WIDTH + c, real) + target + _dot(e0, e1, e2, e3, p0, p1, p2, p3)
+        total += tl.maximum(hidden, 0.0) * (1 + _dot(e0, e1, e2, e3, q0, q1, q2, q3)) * tl.load(weights + i * K + k)
     tl.store(messages + i * WIDTH + c, total, real)
 
 
 @triton.jit
-def _add_outer(sums, e, value):
-    return sums[0] + e[0] * value, sums[1] + e[1] * value, sums[2] + e[2] * value, sums[3] + e[3] * value
+def _add_outer(sum0, sum1, sum2, sum3, e0, e1, e2, e3, value):
+    return sum0 + e0 * value, sum1 + e1 * value, sum2 + e2 * value, sum3 + e3 * value
+
+
+@triton.jit
+def _store_sums(at, step, mask, sum0, sum1, sum2, sum3):
+    tl.store(at, tl.sum(sum0, 0)[None], mask)
+    tl.store(at + step, tl.sum(sum1, 0)[None], mask)
+    tl.store(at + 2 * step, tl.sum(sum2, 0)[None], mask)
+    tl.store(at + 3 * step, tl.sum(sum3, 0)[None], mask)
 
 
 @triton.jit(do_not_specialize=["count"])
@@ -93,20 +105,22 @@ def _backward(
     K: tl.constexpr, WIDTH: tl.constexpr, PADDED: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     i, c, real = _block(count, WIDTH, PADDED, BLOCK)
-    p, q = _four(geometry + c, WIDTH, c < WIDTH), _four(geometry + 4 * WIDTH + c, WIDTH, c < WIDTH)
+    p0, p1, p2, p3 = _four(geometry + c, WIDTH, c < WIDTH)
+    q0, q1, q2, q3 = _four(geometry + 4 * WIDTH + c, WIDTH, c < WIDTH)
     target, upstream = tl.load(targets + i * WIDTH + c, real, 0.0), tl.load(gradient + i * WIDTH + c, real, 0.0)
     total = tl.zeros((BLOCK, PADDED), tl.float32)
-    to_p, to_q = (total, total, total, total), (total, total, total, total)
+    to_p0, to_p1, to_p2, to_p3, to_q0, to_q1, to_q2, to_q3 = total, total, total, total, total, total, total, total
     for k in tl.range(K, loop_unroll_factor=3):
-        e, j = _four(edges + 4 * (i * K + k), 1, i < count), tl.load(rows + i * K + k).to(tl.int64)
-        hidden = tl.load(sources + j * WIDTH + c, real, 0.0) + target + _dot(e, p)
+        e0, e1, e2, e3 = _four(edges + 4 * (i * K + k), 1, i < count)
+        j = tl.load(rows + i * K + k).to(tl.int64)
+        hidden = tl.load(sources + j * WIDTH + c, real, 0.0) + target + _dot(e0, e1, e2, e3, p0, p1, p2, p3)
         weighted = tl.where(hidden > 0, upstream * tl.load(weights + i * K + k), 0.0)
-        to_hidden = weighted * (1 + _dot(e, q))
+        to_hidden = weighted * (1 + _dot(e0, e1, e2, e3, q0, q1, q2, q3))
         tl.atomic_add(to_sources + j * WIDTH + c, to_hidden, real, sem="relaxed")
         total += to_hidden
-        to_p, to_q = _add_outer(to_p, e, to_hidden), _add_outer(to_q, e, weighted * hidden)
+        to_p0, to_p1, to_p2, to_p3 = _add_outer(to_p0, to_p1, to_p2, to_p3, e0, e1, e2, e3, to_hidden)
+        to_q0, to_q1, to_q2, to_q3 = _add_outer(to_q0, to_q1, to_q2, to_q3, e0, e1, e2, e3, weighted * hidden)
     tl.store(to_targets + i * WIDTH + c, total, real)
     at = to_geometry + tl.program_id(0).to(tl.int64) * 8 * WIDTH + c
-    for row in tl.static_range(4):
-        tl.store(at + row * WIDTH, tl.sum(to_p[row], 0)[None], c < WIDTH)
-        tl.store(at + (4 + row) * WIDTH, tl.sum(to_q[row], 0)[None], c < WIDTH)
+    _store_sums(at, WIDTH, c < WIDTH, to_p0, to_p1, to_p2, to_p3)
+    _store_sums(at + 4 * WIDTH, WIDTH, c < WIDTH, to_q0, to_q1, to_q2, to_q3)

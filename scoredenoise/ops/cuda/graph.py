@@ -3,12 +3,12 @@
 # mypy: disable-error-code="no-untyped-def"
 # Triton reads annotations as its own types, so a kernel's arguments have none but `tl.constexpr`.
 
-import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
 from ..structures import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph, Neighbours
+from .launch import launch
 
 BLOCK = 16
 
@@ -16,11 +16,10 @@ BLOCK = 16
 def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int) -> Graph:
     count, k = len(targets), found.rows.shape[1] - skip - 1
     graph = Graph(found.rows.new_empty(count, k), scale.new_empty(count, k, 4), scale.new_empty(count, k))
-    with torch.cuda.device_of(sources):
-        _connect[(triton.cdiv(count, BLOCK),)](
-            *(t.contiguous() for t in (sources, targets, *found, scale)), *graph, count, k, skip,
-            CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, max(8, triton.next_power_of_2(k)), BLOCK,
-        )  # fmt: skip
+    launch(
+        _connect, count, BLOCK, sources, targets, *found, scale, *graph, count, k, skip,
+        CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, max(8, triton.next_power_of_2(k)), BLOCK,
+    )  # fmt: skip
     return graph
 
 

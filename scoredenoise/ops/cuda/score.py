@@ -3,24 +3,23 @@
 # mypy: disable-error-code="no-untyped-def"
 # Triton reads annotations as its own types, so a kernel's arguments have none but `tl.constexpr`.
 
-import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
 from ..structures import Field
 from .graph import scaled_offset
+from .launch import launch
 
 BLOCK = 32
 
 
 def ensemble(field: Field, positions: Tensor, rows: Tensor, prior: Tensor, spacing: Tensor) -> Tensor:
     result = spacing.new_empty(len(positions), 3)
-    with torch.cuda.device_of(positions):
-        _ensemble[(triton.cdiv(len(positions), BLOCK),)](
-            *(t.contiguous() for t in (*field, positions, rows, prior, spacing)), result, len(positions),
-            rows.shape[1], field.codes.shape[1], BLOCK,
-        )  # fmt: skip
+    launch(
+        _ensemble, len(positions), BLOCK, *field, positions, rows, prior, spacing, result, len(positions),
+        rows.shape[1], field.codes.shape[1], BLOCK,
+    )  # fmt: skip
     return result
 
 
