@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..errors import InputError
+from ..jit import njit
 from .darts import throw_darts
 from .mesh import Mesh
 from .thinning import eliminate
@@ -42,6 +43,15 @@ def _scatter(mesh: Mesh, count: int, rng: np.random.Generator) -> tuple[np.ndarr
     """Independent uniform points, grouped by face, and the face of each."""
     usable = np.flatnonzero(mesh.face_areas)
     faces = np.repeat(usable, rng.multinomial(count, mesh.face_areas[usable] / mesh.area))
-    a, b, c = (mesh.vertices.take(corner.take(faces), axis=0) for corner in mesh.faces.T)
-    along, across = np.sqrt(rng.random((count, 1))), rng.random((count, 1))
-    return a + along * (b - a + across * (c - b)), faces
+    points = np.empty((count, 3))
+    _place(mesh.vertices, mesh.faces, faces, rng.random((2, count)), points)
+    return points, faces
+
+
+@njit(nogil=True)
+def _place(vertices: np.ndarray, corners: np.ndarray, faces: np.ndarray, draws: np.ndarray, points: np.ndarray) -> None:
+    for i, face in enumerate(faces):
+        a, b, c = vertices[corners[face, 0]], vertices[corners[face, 1]], vertices[corners[face, 2]]
+        along, across = np.sqrt(draws[0, i]), draws[1, i]
+        for axis in range(3):
+            points[i, axis] = a[axis] + along * (b[axis] - a[axis] + across * (c[axis] - b[axis]))

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from scoredenoise.errors import InputError
 from scoredenoise.metrics import surface_squared
+from scoredenoise.shapes import thinning
 from scoredenoise.shapes.mesh import Mesh, concatenate
 from scoredenoise.shapes.sampling import METHODS, sample_surface
 from scoredenoise.shapes.thinning import PACKED, eliminate
@@ -38,6 +39,21 @@ def test_elimination_equals_the_plain_greedy_algorithm(rng):
     energy = weights[np.ix_(kept, kept)].sum()
     assert len(set(kept) & set(np.flatnonzero(alive))) > 85
     assert energy == pytest.approx(alive @ weights @ alive, rel=0.25)
+
+
+def test_blocks_leave_no_seams(rng, monkeypatch):
+    points = rng.random((6 * 4001, 3)) * [63, 63, 0]
+    whole = eliminate(points, 4001)
+    monkeypatch.setattr(thinning, "BLOCK", 2000)
+    kept = eliminate(points, 4001)
+    assert len(set(kept)) == len(kept) == 4001
+    assert 0.97 < np.isin(kept, whole).mean() < 1
+    assert KDTree(points[kept]).query(points[kept], [2])[0].min() > 0.72
+
+
+def test_a_crowd_denser_than_any_surface_is_thinned_to_its_corners(rng):
+    corners = rng.permutation(np.repeat(0.7 * np.eye(3), 100, axis=0))
+    assert np.sort(corners[eliminate(corners, 60)].argmax(1))[[0, 30, -1]].tolist() == [0, 1, 2]
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=40)
