@@ -2,11 +2,12 @@
 
 import hashlib
 import multiprocessing
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +59,9 @@ def load_patches(corpus: Corpus, cache: Path, device: torch.device, progress: Pr
     if 5 * corpus.scenes * corpus.patch_points > MAX_POINTS:
         raise InputError(f"a corpus holds at most {MAX_POINTS:,} points: lower --scenes")
     folder = cache / corpus.name
+    folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{index:06}.npy" for index in range(-(-corpus.scenes // SHARD))]
-    make_files(partial(_make_shard, corpus), paths, "making patches", progress)
+    _make_shards(corpus, [path for path in paths if not path.exists()], progress)
     sizes = [len(np.load(path, mmap_mode="r")) for path in paths]
     patches = torch.empty(sum(sizes), corpus.patch_points, COLUMNS, device=device)
     for part, path in zip(patches.split(sizes), paths, strict=True):
@@ -71,11 +73,15 @@ def make_files(make: Callable[[Path], None], paths: list[Path], stage: str, prog
     """Make those of the files, all in one folder, that do not exist, with one process a core."""
     paths[0].parent.mkdir(parents=True, exist_ok=True)
     paths = [path for path in paths if not path.exists()]
-    if paths:
-        make(paths[0])  # compiles the kernels once, for all the workers
-    with worker_pool(min(torch.get_num_threads(), len(paths) // 4)) as spread:
-        for done, _ in enumerate(spread(make, paths[1:]), 2):
-            progress(stage, done, len(paths))
+    for done, _ in enumerate(_results(make, paths), 1):
+        progress(stage, done, len(paths))
+
+
+def _results(work: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+    """Of each task in turn, with one process a core."""
+    yield from map(work, tasks[:1])  # compiles the kernels once, for all the workers
+    with worker_pool(min(torch.get_num_threads(), len(tasks) // 4)) as spread:
+        yield from spread(work, tasks[1:])
 
 
 @contextmanager
@@ -88,18 +94,45 @@ def worker_pool(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
         yield pool.map
 
 
-def _make_shard(corpus: Corpus, path: Path) -> None:
-    patches, size, first = [], corpus.patch_points, int(path.stem) * SHARD
+def _make_shards(corpus: Corpus, paths: list[Path], progress: Progress) -> None:
+    """Scenes are made example by example, so that no process reads a file twice, and saved in their own order."""
+    numbers, made = defaultdict(list), defaultdict[int, dict[int, np.ndarray]](dict)
+    for number in (int(path.stem) * SHARD + offset for path in paths for offset in range(SHARD)):
+        turn, replay = divmod(number, 2 if corpus.teacher else 1)
+        examples = (corpus.examples[turn % len(corpus.examples)],) if corpus.examples and not replay else ()
+        numbers[examples].append(number)
+    tasks = [
+        (replace(corpus, examples=examples), own[first : first + SHARD])
+        for examples, own in numbers.items()
+        for first in range(0, len(own), SHARD)
+    ]
+    places = {int(path.stem): path for path in paths}
+    try:
+        for done, scenes in enumerate(_results(_patches_of, tasks), 1):
+            for number, patches in scenes.items():
+                made[shard := number // SHARD][number] = patches
+                if len(made[shard]) == SHARD:
+                    with atomic_path(places[shard]) as scratch:
+                        np.save(scratch, np.concatenate([part for _, part in sorted(made.pop(shard).items())]))
+            progress("making patches", done, len(tasks))
+    finally:
+        _reader.cache_clear()
+
+
+_reader = lru_cache(1)(SceneReader)
+
+
+def _patches_of(task: tuple[Corpus, list[int]]) -> dict[int, np.ndarray]:
+    """Of the scenes with these numbers, from a corpus of one example or of none."""
+    corpus, numbers = task
+    patches, size = {}, corpus.patch_points
     teacher = Engine(corpus.teacher, "cpu") if corpus.teacher else None
-    reader = SceneReader(corpus.unsupervised)
-    for number in range(first, first + SHARD):
+    for number in numbers:
         rng = np.random.default_rng([corpus.seed, number])
-        turn, replay = divmod(number, 2 if teacher else 1)
-        if corpus.examples and not replay:
-            scene = reader.scene(corpus.examples[turn % len(corpus.examples)], size, rng)
+        if corpus.examples:
+            scene = _reader(corpus.examples[0], corpus.unsupervised).scene(size, rng)
             scene = taught(scene, teacher, rng) if teacher else scene
         else:
             scene = random_scene(size, rng, corpus.scans)
-        patches.append(cut_patches(scene, size, rng))
-    with atomic_path(path) as scratch:
-        np.save(scratch, np.concatenate(patches))
+        patches[number] = cut_patches(scene, size, rng)
+    return patches

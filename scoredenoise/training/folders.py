@@ -1,10 +1,11 @@
 """Scenes from a user's folder: meshes, clean clouds, noisy and clean pairs, or noisy clouds alone."""
 
-from functools import lru_cache, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 
 from .. import io
 from ..cloud import is_point
@@ -55,27 +56,30 @@ def taught(scene: Scene, teacher: Engine, rng: Rng) -> Scene:
 
 
 class SceneReader:
-    """Makes one scene after another from a user's files, and holds on to the last few that it read."""
+    """Reads one example, and makes any number of scenes from it."""
 
-    def __init__(self, unsupervised: bool) -> None:
-        self.unsupervised = unsupervised
-        self._read = lru_cache(4)(partial(_read, unsupervised=unsupervised))
+    def __init__(self, example: Example, unsupervised: bool) -> None:
+        self.example, self.unsupervised, self._found = example, unsupervised, _read(example, unsupervised)
 
-    def scene(self, example: Example, size: int, rng: Rng) -> Scene:
-        found = self._read(example)
-        if isinstance(found, Mesh):
-            return sampled(found, size, rng)
-        clean, noisy = found
+    def scene(self, size: int, rng: Rng) -> Scene:
+        if isinstance(self._found, Mesh):
+            return sampled(self._found, size, rng)
+        (clean, noisy), path = self._found, self.example[0]
         if len(clean) < size:
             raise InputError(
-                f"{example[0]} has {len(clean):,} distinct points, and a patch takes {size:,}: lower --patch-points"
+                f"{path} has {len(clean):,} distinct points, and a patch takes {size:,}: lower --patch-points"
             )
         if len(clean) > (most := max(SCENE_POINTS, 5 * size)):
-            offsets = clean - rng.choice(clean)
-            rows = np.einsum("ij,ij->i", offsets, offsets).argpartition(most)[:most]
+            rows = np.sort(self._tree.query(rng.choice(clean), most)[1])
             clean, noisy = clean[rows], None if noisy is None else noisy[rows]
         normals = estimate_normals(torch.from_numpy(clean), 10).numpy()
         return Scene(clean, normals, noisy, strays=not self.unsupervised)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        """Shallow, so that it is quick to build: each query takes many leaves anyway."""
+        assert not isinstance(self._found, Mesh)
+        return KDTree(self._found[0], leafsize=SCENE_POINTS // 4, compact_nodes=False, balanced_tree=False)
 
 
 def _read(example: Example, unsupervised: bool) -> Mesh | tuple[np.ndarray, np.ndarray | None]:

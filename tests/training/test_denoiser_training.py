@@ -9,7 +9,7 @@ from click.testing import CliRunner
 import scoredenoise
 from scoredenoise.cli.main import main
 from scoredenoise.model.files import load_network, save_network
-from scoredenoise.training import folders, patches, scenes
+from scoredenoise.training import corpus, folders, patches, scenes
 from scoredenoise.training.batches import Batches
 from scoredenoise.weights import load_weights, save_weights
 
@@ -96,10 +96,26 @@ def test_a_scene_from_a_large_pair_is_a_compact_part_that_stays_paired(tmp_path,
     twice = np.tile(sphere(0), (2, 1))
     save(tmp_path / "clean", "a.npy", twice)
     save(tmp_path / "noisy", "a.npy", 1.01 * twice)
-    scene = folders.SceneReader(False).scene(folders.list_examples(tmp_path)[0], 64, np.random.default_rng(0))
+    scene = folders.SceneReader(folders.list_examples(tmp_path)[0], False).scene(64, np.random.default_rng(0))
     assert len(np.unique(scene.clean, axis=0)) == 500
     np.testing.assert_allclose(scene.noisy, 1.01 * scene.clean)
     assert np.linalg.norm(scene.clean.mean(0)) == pytest.approx(0.75, abs=0.03)  # the centroid of a quarter of a sphere
+
+
+def test_each_file_is_read_once_and_a_larger_corpus_extends_a_smaller_one(tmp_path, monkeypatch):
+    for seed in range(5):
+        save(tmp_path / "data", f"{seed}.npy", sphere(seed)[:400])
+    examples, reads, read = tuple(folders.list_examples(tmp_path / "data")), [], folders.io.read
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    monkeypatch.setattr(folders.io, "read", lambda path: reads.append(path) or read(path))
+
+    def made(count, cache):
+        return corpus.load_patches(corpus.Corpus(count, 64, examples=examples), tmp_path / cache, torch.device("cpu"))
+
+    larger = made(48, "whole")
+    assert sorted(reads) == [path for path, _ in examples]
+    assert torch.equal(made(16, "grown"), larger[: len(larger) // 3])
+    assert torch.equal(made(48, "grown"), larger)
 
 
 def test_meshes_and_ablations(tmp_path):
