@@ -40,7 +40,9 @@ class Views(NamedTuple):
 
 def to_image(points: Tensor, axes: Tensor, distance: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Each point's x and y, from -1 to 1 across the frame, and its height. The cameras broadcast with `points`."""
-    x, y, z = (points[..., None, :] * axes).sum(-1).unbind(-1)  # not a matrix product, which autocast would round
+    # Not a matrix product, which autocast would round, nor a sum over a last axis of 3, which is slow.
+    a, b, c = points.unbind(-1)
+    x, y, z = (a * axis[..., 0] + b * axis[..., 1] + c * axis[..., 2] for axis in axes.unbind(-2))
     zoom = (distance.square() - 1).sqrt() / (distance + z).clamp_min(0.01)
     return x * zoom, y * zoom, -z
 
