@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 import torch
 
-from scoredenoise.ops import block, edge_conv, graph, score
+from scoredenoise.ops import block, edge_conv, graph, score, strips
 from scoredenoise.ops.neighbours import Neighbours, search_plain
 
 
@@ -85,6 +85,13 @@ def test_ensemble(random, twin):
     field = score.Field(points, random(60, 32), random(3, 32), random(4, 32) / 8)
     inputs = field, queries, found.rows[:, :4], random(45, 4).abs(), spacing
     torch.testing.assert_close(twin("score", "ensemble", *inputs), score.ensemble_plain(*inputs), atol=1e-4, rtol=1e-4)
+
+
+def test_strip_sums(random, twin):
+    rows = (3 * random(37, 3).abs()).int().clamp_max(4) + 1  # The first and the last chart are empty.
+    inputs = 5 * random(37, 3, 2), random(37, 3), rows, random(37, 3).abs(), 7
+    expected = strips.strip_sums_plain(*inputs)
+    torch.testing.assert_close(twin("strips", "strip_sums", *inputs), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_smoothed(random):
