@@ -26,4 +26,8 @@ def strip_sums_plain(places: Tensor, heights: Tensor, rows: Tensor, weights: Ten
 
 
 def strip_sums(places: Tensor, heights: Tensor, rows: Tensor, weights: Tensor, charts: int) -> Tensor:
+    if backends.triton_inference(places):
+        from .cuda import strips as cuda
+
+        return cuda.strip_sums(places, heights, rows, weights, charts)
     return (cpu.strip_sums if backends.on_numba(places) else strip_sums_plain)(places, heights, rows, weights, charts)
