@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..devices import resolve_device
+from ..devices import bfloat16_where_fast, resolve_device, without_autocast
 from ..errors import InputError
 from . import samplers, schedule
 from .conditioning import Condition
@@ -59,6 +59,7 @@ class Model:
         return len(self.categories) if category is None else self.categories.index(category)
 
     @torch.inference_mode()
+    @without_autocast()
     def sample(
         self,
         rigs: Sequence[Rig],
@@ -89,7 +90,7 @@ class Model:
             sigma = torch.full(noisy.shape[:2], level, device=self.device)
             if given is not None:
                 noisy, sigma[:, 0] = _with_first(noisy, given), 0
-            with torch.autocast("cuda", torch.bfloat16, enabled=noisy.is_cuda):
+            with bfloat16_where_fast(self.device):
                 clean = self.network(noisy, sigma, condition)[0].clamp(-1, 1)
             if fusion and level <= FUSE_BELOW:
                 clean = fuse(clean, condition.views)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..devices import bfloat16_where_fast
 from .conditioning import SIGMA_RANGE, Condition
 from .rigs import BACKGROUND, THRESHOLD, VIEWS, cube_rig, fixed_rig
 from .unet import DETAIL, UNet
@@ -40,7 +41,7 @@ class DiffusionLoss:
 
     def __call__(self) -> Tensor:
         clean, noisy, sigma, condition = self.draw()
-        with torch.autocast("cuda", torch.bfloat16, enabled=clean.is_cuda, cache_enabled=False):
+        with bfloat16_where_fast(self.device):
             estimate, surfaces = self.network(noisy, sigma, condition)
         # As for v-prediction, but bounded at low noise. A given view has no loss.
         weight = (1 + 1 / (sigma.square() + DETAIL**2)) * (sigma > 0)

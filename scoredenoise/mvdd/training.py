@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..devices import resolve_device
+from ..devices import resolve_device, without_autocast
 from ..errors import InputError
 from ..progress import Progress, silent
 from ..training.loop import Schedule, fit
@@ -44,6 +44,7 @@ class Run:
     compile: bool = False
 
 
+@without_autocast()
 def train(
     folder: str | os.PathLike[str], run: Run, device: str | torch.device | None = None, progress: Progress = silent
 ) -> dict[str, float]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from ..ops.backends import on_triton
 from .optimizer import Optimizer
 
 WARM_UP_STEPS = 3
@@ -13,7 +14,8 @@ WARM_UP_STEPS = 3
 class Stepper:
     """Takes optimiser steps on `loss()`, and keeps a moving average of the weights if `ema` is above 0.
 
-    Only a loss of fixed shapes, which never waits for the device, can be `replay`ed.
+    Only a loss of fixed shapes, which never waits for the device, can be `replay`ed. Without Triton none is, as the
+    neighbour search then goes through the host.
     """
 
     def __init__(
@@ -30,7 +32,7 @@ class Stepper:
         self.average = [p.detach().clone() for p in self.optimizer.parameters] if ema else []
         self.loss_sum = torch.zeros_like(self.optimizer.rate)
         self.graph: torch.cuda.CUDAGraph | None = None
-        self.must_capture = replay and self.loss_sum.is_cuda
+        self.must_capture = replay and on_triton(self.loss_sum)
 
     def state(self) -> dict[str, Tensor]:
         """The live tensors that a checkpoint must hold."""
