@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..devices import default_tile_points
 from ..errors import InputError
 from ..model.engine import MIN_POINTS, Engine
 from ..progress import Progress, silent
@@ -20,7 +21,6 @@ from .moves import Moves, Result, why_unmoved
 from .run import denoise_stream
 from .selection import Selection
 
-CPU_TILE_POINTS = 400_000
 MAX_FIELD_TILES = 4
 
 
@@ -51,7 +51,7 @@ class Denoiser:
         else:
             self.engine = Engine(model, "cpu")
             self.runner = ClusterRunner(client, self.engine, None if device is None else str(device), search)
-        self.tile_points = int(tile_points or _default_tile_points(self.engine.device))
+        self.tile_points = int(tile_points or default_tile_points(self.engine.device))
 
     @property
     def device(self) -> torch.device:
@@ -120,10 +120,3 @@ def denoise(
 ) -> Any:
     """Denoise one cloud. `Denoiser` describes the arguments."""
     return Denoiser(model, device)(points, **controls)
-
-
-def _default_tile_points(device: torch.device) -> int:
-    if device.type != "cuda":
-        return CPU_TILE_POINTS
-    # At 3.5 kB a point, a tile and its widest margin take two thirds of the card.
-    return min(torch.cuda.get_device_properties(device).total_memory // 8192, 8_000_000)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ..columns import Array, each, on_host
-from ..devices import resolve_device
+from ..devices import resolve_device, without_autocast
 from ..errors import InputError
 from ..ops.duplicates import first_copies
 from ..ops.neighbours import SEARCHES, nearest, spatial_order
@@ -98,6 +98,7 @@ class Engine:
         self.network = self.model.network
 
     @torch.no_grad()
+    @without_autocast()
     def run(self, given: Observations, options: ModelOptions) -> Estimate:
         """Denoise one tile. Points that come as a tensor leave their estimate on the device, unless too few."""
         if len(given.points) < MIN_POINTS:
@@ -107,6 +108,7 @@ class Engine:
         return found if torch.is_tensor(given.points) else self._to_numpy(found)
 
     @torch.no_grad()
+    @without_autocast()
     def score_field(self, given: Observations) -> Callable[[np.ndarray], np.ndarray]:
         """The last round's ensemble score, as a function of (M, 3) positions near the cloud."""
         points = self._tensor(given.points).double()
@@ -116,6 +118,7 @@ class Engine:
         field, spacing, anchors = last.field, last.spacing, self.network.config.anchors
 
         @torch.no_grad()
+        @without_autocast()
         def score(positions: np.ndarray) -> np.ndarray:
             if not len(positions):
                 return np.empty((0, 3))
