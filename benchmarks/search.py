@@ -30,9 +30,9 @@ def compare(label, points):
     print(f"{label}: " + ", ".join(f"{name} {1000 * seconds:,.1f} ms" for name, seconds in times.items()))
 
 
-def compare_searches(device):
+def compare_searches(device, counts=(100_000, 1_000_000)):
     rng = np.random.default_rng(0)
-    for count in 100_000, 1_000_000:
+    for count in counts:
         uneven = rng.normal(size=(count, 3)) * 10 ** rng.uniform(-3, 3, (count, 1))
         for kind, cloud in ("on a surface", noisy_torus(count)), ("over six decades of scale", uneven):
             compare(f"{K} neighbours of {count:,} points {kind}", torch.from_numpy(cloud).to(device).double())
