@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -41,5 +42,6 @@ def main() -> None:
     # Collecting torch's million objects while it loads, and again at exit, is a fifth of a small job's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     # Threads that spin while they wait gain nothing here, and are far slower beside any other busy program.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")

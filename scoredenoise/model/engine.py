@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from ..columns import Array, each, joined, on_host
-from ..devices import resolve_device
+from ..devices import resolve_device, without_autocast
 from ..errors import InputError
 from ..ops.duplicates import first_copies
 from ..ops.layout import by_column
@@ -101,6 +101,7 @@ class Engine:
         self.model = _loaded(self.path, self.digest, torch.empty(0, device=self.device).device)
 
     @torch.no_grad()
+    @without_autocast()
     def run(self, given: Observations, options: ModelOptions) -> Estimate:
         """Denoise one tile. Points that come as a tensor leave their estimate on the device, unless too few."""
         if len(given.points) < MIN_POINTS:
@@ -110,6 +111,7 @@ class Engine:
         return found if torch.is_tensor(given.points) else self._to_numpy(found)
 
     @torch.no_grad()
+    @without_autocast()
     def score_field(self, given: Observations) -> Callable[[np.ndarray], np.ndarray]:
         """The last round's ensemble score, as a function of (M, 3) positions near the cloud."""
         points = self._tensor(given.points).double()
@@ -119,6 +121,7 @@ class Engine:
         field, spacing, anchors = last.field, last.spacing, self.model.network.config.anchors
 
         @torch.no_grad()
+        @without_autocast()
         def score(positions: np.ndarray) -> np.ndarray:
             if not len(positions):
                 return np.empty((0, 3))

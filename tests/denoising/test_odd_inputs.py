@@ -192,7 +192,7 @@ def test_no_data_heights_stay_and_are_counted(command, fast, make, tmp_path, mar
     assert summary["invalid"] == 1100
     for result in np.loadtxt(summary["output"]), fast(points), fast(torch.from_numpy(points)):
         np.testing.assert_array_equal(result[2500:], points[2500:])
-        np.testing.assert_allclose(result[:2500], fast(points[:2500]), rtol=0, atol=within)
+        np.testing.assert_allclose(result[:2500], fast(points[:2500]), rtol=0, atol=1e-5)
 
 
 @pytest.mark.filterwarnings("ignore:fewer than")
