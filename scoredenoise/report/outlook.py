@@ -47,7 +47,7 @@ class Outlook:
 def within_view(rows: np.ndarray) -> np.ndarray:
     """The rows less the few that lie so far out that the rest would be a dot."""
     low, high = np.quantile(rows[:, BEFORE], [0.02, 0.98], axis=0, method="nearest")
-    margin = (high - low).max() or np.inf
+    margin = 1.5 * (high - low).max() or np.inf
     return rows[((rows[:, BEFORE] >= low - margin) & (rows[:, BEFORE] <= high + margin)).all(axis=1)]
 
 
@@ -63,9 +63,10 @@ def outlook_of(points: np.ndarray, sensor: np.ndarray | None = None, gridded: bo
             return Outlook(_Z, unit(gaze), _plan(points))
         if not ((points.min(axis=0) <= sensor) & (sensor <= points.max(axis=0)))[:2].all():
             sensor = None
-    long = np.append(frames(points[:, :2])[:, 1], 0)
-    # The longest level direction runs across the picture, and the eye is to its south, or east.
-    level = np.cross(_Z, long)
+    # North is ahead, as on the map, unless the cloud is a strip, which then runs across the picture.
+    axes = frames(points[:, :2])
+    across, along = (points[:, :2] @ axes).std(axis=0)
+    level = np.append(axes[:, 0], 0) if along > 3 * across else _Y.copy()
     level *= np.sign(level @ [-0.2, 1, 0]) or 1
     plan = _plan(points)
     return Outlook(_Z, unit(level - (1.1 if plan == (0, 1) else 0.2) * _Z), plan, sensor)

@@ -68,7 +68,7 @@ def _figures(sampler: Sampler, dense: np.ndarray, unit: str | None, typical_move
         typical_move = float(np.median(moves(sample)))
     if typical_move is not None:
         figures |= {"Median move": length(typical_move, unit), "Largest move": length(sampler.tail.longest, unit)}
-    about = "" if unit else "The file names no unit, and lengths are in its own. "
+    about = "" if unit else "The file names no unit of length. "
     if noise := estimate_noise(smoothed[:, BEFORE], smoothed[:, AFTER]):
         flattened = flattened_share(dense[:, BEFORE], dense[:, AFTER], noise.neighbours)
         figures |= {

@@ -35,7 +35,7 @@ def at_largest_move(around: np.ndarray, up: np.ndarray) -> Section:
     thin, middle, _ = ((inner - inner[0]) @ axes).std(axis=0)
     # Across the surface if there is one, or else upright.
     others = [axes[:, 0]] * int(thin < 0.4 * middle) + [up, axes[:, 2], axes[:, 1]]
-    other = next(other for other in others if abs(other @ move) < 0.8)
+    other = next(other for other in others if abs(other @ move) < 0.97)
     return _close_up(around[:_NARROW], around[0, BEFORE], _upright(np.cross(move, other), up))
 
 

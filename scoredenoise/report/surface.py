@@ -12,7 +12,7 @@ _THIN = 0.22
 _TERMS = 6
 _SHEET, _VOLUME = 0.18, 0.25
 """Scatter over radius in a wide neighbourhood. A full ball has 0.4, and a corner under 0.15."""
-_TIMES_NOISE = 5
+_TIMES_NOISE = 3
 _THINNED = 0.7
 _EDGE_POINTS, _EDGE_NORMALS = 150, 25
 _EDGE = 0.03
@@ -88,8 +88,10 @@ def sharpest_edge(points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     thin, middle, long = (offsets @ axes).std(axis=1).T
     # A scan line, or a clump, has no normal to speak of.
     facing = (axes[..., 0] * ((middle > 3 * thin) & (middle > 0.4 * long))[:, None])[places.reshape(around.shape)]
-    spreads, directions = np.linalg.eigh(facing.swapaxes(1, 2) @ facing / _EDGE_NORMALS)
-    sharpness = spreads[:, 1] - 5 * spreads[:, 0]
+    # The nearest third must show the edge too, or it is two surfaces with a gap between them.
+    parts = facing, facing[:, : _EDGE_NORMALS // 3]
+    (spreads, directions), (inner, _) = (np.linalg.eigh(part.swapaxes(1, 2) @ part / part.shape[1]) for part in parts)
+    sharpness = np.minimum(spreads[:, 1], inner[:, 1]) - 5 * spreads[:, 0]
     best = sharpness.argmax()
     return (probes[best], directions[best, :, 0]) if sharpness[best] > _EDGE else None
 

@@ -25,14 +25,14 @@ def before_and_after(rows: np.ndarray, outlook: Outlook, marked: np.ndarray) -> 
         shade = np.abs(normals(rows[:, part]) @ light) / np.linalg.norm(light)
         shade = (126 * shade + 129 * (rows[:, FATE] != Fate.DENOISED)).astype(np.uint8)
         lit = {"color": shade, "cmin": 0, "cmax": 255, "colorscale": _SHADES, "size": size}
-        for points, marker in (rows, lit), (marked, {"color": RED, "size": 6}):
+        for points, marker in (rows, lit), (marked, {"color": RED, "size": 9}):
             x, y, z = ((points[:, part] - centre) / radius).astype(np.float32).T
             figure.add_scatter3d(x=x, y=y, z=z, scene=scene, mode="markers", marker=marker, hoverinfo="skip")
     cameras = {
         name: {"eye": _xyz((eye - centre) / radius), "center": _xyz((target - centre) / radius), "up": _xyz(outlook.up)}
         for name, (eye, target) in outlook.cameras(both).items()
     }
-    space = {f"{name}axis": {"visible": False, "range": [-1, 1]} for name in "xyz"}
+    space: dict[str, object] = {f"{name}axis": {"visible": False, "range": [-1, 1]} for name in "xyz"}
     space |= {"aspectmode": "manual", "aspectratio": _xyz(np.full(3, 2.0)), "camera": next(iter(cameras.values()))}
     styled(figure).update_layout(scene=space, scene2=space, meta=cameras, margin=dict.fromkeys("lrtb", 0))
     return figure.update_scenes(dragmode=False, hovermode=False).update_layout(showlegend=False)
