@@ -63,12 +63,11 @@ def outlook_of(points: np.ndarray, sensor: np.ndarray | None = None, gridded: bo
             return Outlook(_Z, unit(gaze), _plan(points))
         if not ((points.min(axis=0) <= sensor) & (sensor <= points.max(axis=0)))[:2].all():
             sensor = None
-    # North is ahead, as on the map, unless the cloud is a strip, which then runs across the picture.
-    axes = frames(points[:, :2])
+    # North is ahead, as on the map, unless the cloud is a strip or a wall, which then runs across the picture.
+    axes, plan = frames(points[:, :2]), _plan(points)
     across, along = (points[:, :2] @ axes).std(axis=0)
-    level = np.append(axes[:, 0], 0) if along > 3 * across else _Y.copy()
-    level *= np.sign(level @ [-0.2, 1, 0]) or 1
-    plan = _plan(points)
+    right = np.append(axes[:, 1], 0) if along > 3 * across or plan != (0, 1) else _X
+    level = np.cross(_Z, right * np.sign(right[np.abs(right).argmax()]))
     return Outlook(_Z, unit(level - (1.1 if plan == (0, 1) else 0.2) * _Z), plan, sensor)
 
 

@@ -12,7 +12,7 @@ _FONT = {"family": "system-ui, sans-serif", "size": 13, "color": "#222"}
 
 def styled(figure: go.Figure) -> go.Figure:
     """The figure in the page's style. Its size is that of its place in the page."""
-    margin = {"l": 10, "r": 10, "t": 30, "b": 10}
+    margin = {"l": 10, "r": 10, "t": 30, "b": 50}
     legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "itemsizing": "constant"}
     figure.update_layout(template="plotly_white", font=_FONT, margin=margin, legend=legend)
     axis = {"zeroline": False, "exponentformat": "none"}

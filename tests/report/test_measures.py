@@ -113,7 +113,8 @@ def test_a_sensor_is_believed_only_where_it_could_have_stood():
     assert outlook_of(ground + np.array([5e5, 4e6, 100]), np.zeros(3)).forward[2] < -0.5
     assert outlook_of(ground, np.zeros(3)).forward[2] < -0.5
     assert outlook_of(ground, np.array([-20, 5, 2.0])).forward == pytest.approx([1, 0, 0], abs=0.06)
-    assert outlook_of(ground[:, [0, 2, 1]] * [1, 40, 0.1]).forward[0] == 0
+    assert outlook_of(ground * [1, 4, 1]).forward[0] == 0
     among = np.array([20, 5, 2.0])
     assert np.array_equal(outlook_of(ground, among).cameras(ground)["From the sensor"][0], among)
-    assert outlook_of(ground[:, [0, 2, 1]]).plan == (0, 2)
+    wall = outlook_of(ground[:, [2, 0, 1]])
+    assert wall.plan == (1, 2) and np.cross(wall.forward, wall.up) == pytest.approx([0, 1, 0], abs=0.05)
