@@ -66,7 +66,7 @@ def outlook_of(points: np.ndarray, sensor: np.ndarray | None = None, gridded: bo
     # North is ahead, as on the map, unless the cloud is a strip or a wall, which then runs across the picture.
     axes, plan = frames(points[:, :2]), _plan(points)
     across, along = (points[:, :2] @ axes).std(axis=0)
-    right = np.append(axes[:, 1], 0) if along > 3 * across or plan != (0, 1) else _X
+    right = np.append(axes[:, 1], 0) if along > 5 * across or plan != (0, 1) else _X
     level = np.cross(_Z, right * np.sign(right[np.abs(right).argmax()]))
     return Outlook(_Z, unit(level - (1.1 if plan == (0, 1) else 0.2) * _Z), plan, sensor)
 

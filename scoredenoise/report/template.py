@@ -35,9 +35,10 @@ th, td { padding: 0.25em 0.6em; text-align: right; white-space: nowrap; border-b
 th:first-child, td:first-child { text-align: left; }
 .chart { position: absolute; inset: 0; }
 .flat { position: relative; width: 100%; min-height: 250px; max-height: 640px; }
-.views { position: relative; aspect-ratio: 8 / 3; outline: 1px solid #ddd; touch-action: pan-y; user-select: none; }
+.views { position: relative; aspect-ratio: 8 / 3; outline: 1px solid #999; touch-action: pan-y; user-select: none; }
 .cameras { display: flex; gap: 0.5em; margin-top: 0.4em; }
-@media (max-width: 700px) { .views { aspect-ratio: 2 / 3; } }
+.views::after { content: ""; position: absolute; inset: 0 50% 0 0; outline: 1px solid #999; pointer-events: none; }
+@media (max-width: 700px) { .views { aspect-ratio: 2 / 3; } .views::after { inset: 0 0 50% 0; } }
 </style>
 </head>
 <body>
