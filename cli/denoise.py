@@ -14,6 +14,8 @@ from .reading import read_options
 if TYPE_CHECKING:
     from scoredenoise.pipeline import Failure, Summary
 
+COMPILING = "Compiling for this machine. That takes some seconds, and is kept for later runs."
+
 
 def _split_classes(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[int | str] | None:
     names = " ".join(values).replace(",", " ").lower().split()
@@ -91,6 +93,7 @@ def denoise(
     Only x, y and z change. A large file is denoised in tiles, and the same command resumes it after a kill.
     """
     from scoredenoise.denoiser import Denoiser
+    from scoredenoise.jit import on_compiling
     from scoredenoise.pipeline import Failure, denoise_files
     from scoredenoise.tiling import connect
 
@@ -98,7 +101,7 @@ def denoise(
     failed = False
     with connect(scheduler) as client:
         denoiser = Denoiser(model, device, tile_points=tile_points, client=client, search=search)
-        with progress_bar() as progress:
+        with progress_bar() as progress, on_compiling(lambda: click.echo(COMPILING, err=True)):
             for result in denoise_files(inputs, denoiser=denoiser, progress=progress, **settings):
                 _print(result, as_json)
                 failed |= isinstance(result, Failure)

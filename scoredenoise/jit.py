@@ -1,7 +1,9 @@
 """Compiling with Numba, wherever the package is installed."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numba
@@ -25,6 +27,22 @@ def cached(compiler: Callable[..., Any], *args: Any, **options: Any) -> Callable
 
 def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     return cached(numba.njit, **options)
+
+
+@contextmanager
+def on_compiling(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` when Numba first compiles within the block, which it does not if all is in its cache."""
+    once = cache(notify)
+
+    class Listener(event.Listener):
+        def on_start(self, event: Any) -> None:
+            once()
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 def working_seconds() -> float:
