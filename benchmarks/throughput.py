@@ -1,52 +1,87 @@
-"""Time both models beside Open3D's Taubin smoother, on the CPU: python benchmarks/throughput.py [CLOUD_FILE ...]"""
+"""Time both models beside the classical filters, on the CPU: python benchmarks/throughput.py DIR
+
+DIR holds real/ and scans/. It needs Open3D and opencv-python-headless.
+"""
 
 import sys
+from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
+import open3d
 import torch
 from clouds import noisy_torus
+from real_scans import frame_points
+from scipy.spatial import KDTree
+from tables import markdown
 from timing import median_seconds
 
 import scoredenoise
+from scoredenoise.cloud import is_point
 
-MODELS = "default", "fast"
-
-
-def rates(count, functions, repeats):
-    return {name: count / seconds for name, seconds in median_seconds(functions, repeats).items()}
+MODELS = {f"`{name}`": scoredenoise.Denoiser(name, "cpu") for name in ("default", "fast")}
+NEIGHBOURS, WIDTH = 30, 17
 
 
-def beside_taubin(label, points, repeats=5):
-    import open3d
+def real_clouds(data):
+    frame = frame_points(np.load(data / "real" / "kinect-a.npz"))
+    yield "A Kinect frame, as a list", frame[frame[..., 2] > 0]
+    yield "30 merged frames", np.load(data / "real" / "merged-30-frames.npz")["points"].astype(float)
+    files = {"A Velodyne sweep": "kitti_000000.bin", "A street": "RueMadame_28.xyz", "Airborne": "autzen_trim.laz"}
+    for name, file in files.items():
+        points = scoredenoise.read(data / "scans" / file).points
+        yield name, points[is_point(points)]
 
-    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points.astype(float)))
-    denoisers = {model: scoredenoise.Denoiser(model, "cpu") for model in MODELS}
-    ours = {model: lambda denoiser=denoiser: denoiser(points) for model, denoiser in denoisers.items()}
-    found = rates(len(points), {"Taubin": cloud.smooth_taubin} | ours, repeats)
-    print(
-        f"{label}: "
-        + ", ".join(f"{name} {rate:,.0f}/s ({rate / found['Taubin']:.1f}x)" for name, rate in found.items())
+
+def beside_mls(name, points):
+    """A row of the table, and our times as multiples of MLS's."""
+    radius = 1.5 * np.median(KDTree(points).query(points[::50], NEIGHBOURS)[0][:, -1])
+    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
+    calls = {"MLS": partial(cloud.smooth_mls, radius, NEIGHBOURS)} | {k: partial(d, points) for k, d in MODELS.items()}
+    repeats = 0 if len(points) > 1e6 else 3 if len(points) > 1e4 else 51
+    peer, *ours = median_seconds(calls, repeats).values()
+    cells = [f"{len(points) / seconds / 1000:.0f} ({seconds / peer:.2f})" for seconds in ours]
+    return [name, f"{len(points):,}", f"{len(points) / peer / 1000:.0f}", *cells], np.divide(ours, peer)
+
+
+def clouds(data):
+    rows, multiples = zip(*(beside_mls(*cloud) for cloud in real_clouds(data)), strict=True)
+    mean = ["Geometric mean", "", "", *(f"({value:.2f})" for value in np.exp(np.log(multiples).mean(0)))]
+    tori = [beside_mls("A noisy torus", noisy_torus(count).astype(float))[0] for count in (1000, 50_000, 2_000_000)]
+    return markdown(["Cloud", "Points", "MLS", *MODELS], [*rows, mean, *tori])
+
+
+def frame(data):
+    case = np.load(data / "real" / "kinect-a.npz")
+    depth, intrinsics = case["depth"], case["intrinsics"]
+    inverse = np.where(depth > 0, 1000 / np.maximum(depth, 1), 0).astype("f4")
+    calls = {"Bilateral": partial(cv2.bilateralFilter, inverse, WIDTH, 0.012, 4)}
+    times = median_seconds(calls | {name: partial(d.depth, depth, intrinsics) for name, d in MODELS.items()}, 5)
+    cells = [f"{1000 * seconds:.0f} ({seconds / times['Bilateral']:.0f})" for seconds in times.values()]
+    return markdown(["Milliseconds", *times], [["A Kinect frame", *cells]])
+
+
+def ratios():
+    whole, batch, threads = (
+        noisy_torus(65_536),
+        np.stack([noisy_torus(1024, n) for n in range(64)]),
+        torch.get_num_threads(),
     )
 
+    def on(count, denoiser, points):
+        torch.set_num_threads(count)
+        denoiser(points)
 
-def thread_gain(points):
-    threads = torch.get_num_threads()
-    for model in MODELS:
-        denoiser = scoredenoise.Denoiser(model, "cpu")
-
-        def on(count, denoiser=denoiser):
-            torch.set_num_threads(count)
-            denoiser(points)
-
-        found = rates(len(points), {"one": lambda: on(1), "all": lambda: on(threads)}, 5)
-        print(f"{model}: {threads} threads are {found['all'] / found['one']:.2f} times as fast as one")
+    rows = []
+    for name, denoiser in MODELS.items():
+        calls = {"batch": (threads, batch), "one": (1, whole), "all": (threads, whole)}
+        times = median_seconds({k: partial(on, count, denoiser, points) for k, (count, points) in calls.items()}, 5)
+        rows.append([name, *(f"{times[kind] / times['all']:.2f}" for kind in ("batch", "one"))])
+    return markdown(["Time, over that of 65,536 points", "64 clouds of 1,024", "On one thread"], rows)
 
 
 if __name__ == "__main__":
-    for count in 1_000, 50_000, 1_000_000:
-        beside_taubin(f"{count:,} points", noisy_torus(count), 0 if count > 1e5 else 5 if count > 1e4 else 51)
-    thread_gain(noisy_torus(50_000))
-    for name in sys.argv[1:]:
-        points = scoredenoise.read(name).points
-        beside_taubin(Path(name).name, points[np.isfinite(points).all(1)], 2)
+    folder = Path(sys.argv[1])
+    for table in partial(clouds, folder), partial(frame, folder), ratios:
+        print(table(), end="\n\n", flush=True)
