@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numba.core.codegen import get_host_cpu_features
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -14,6 +15,8 @@ from .simd import LANES, ZERO, fma, load, maximum, splat, store, total
 
 TILE = 48
 """Rows in the cache at once: a multiple of the 6 that `_multiply` holds in registers."""
+ROOMY = "+avx512f" in get_host_cpu_features()
+"""Whether the registers hold the sums of two panels, which then share their loads."""
 
 
 def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
@@ -53,19 +56,45 @@ def _panels(matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
 
 
 @inline
+def _six(value: Any) -> Any:
+    return value, value, value, value, value, value
+
+
+@inline
+def _add_column(x: np.ndarray, r: int, k: int, w: Any, sums: Any) -> Any:
+    a, b, c, d, e, f = sums
+    a, b, c = fma(splat(x[r, k]), w, a), fma(splat(x[r + 1, k]), w, b), fma(splat(x[r + 2, k]), w, c)
+    return a, b, c, fma(splat(x[r + 3, k]), w, d), fma(splat(x[r + 4, k]), w, e), fma(splat(x[r + 5, k]), w, f)
+
+
+@inline
+def _store_six(result: np.ndarray, at: int, sums: Any) -> None:
+    for row in range(6):
+        store(result, at + row * result.shape[1], sums[row])
+
+
+@inline
 def _multiply(x: np.ndarray, panels: np.ndarray, result: np.ndarray, count: int) -> None:
     """Apply a linear layer to the first columns of the first `count` rows of x, rounded up to 6 rows."""
     inputs, width = panels.shape[1] - 1, result.shape[1]
-    for panel in range(len(panels)):
-        first = panel * (inputs + 1) * LANES
+    size, pairs = (inputs + 1) * LANES, len(panels) // 2 if ROOMY else 0
+    for panel in range(0, 2 * pairs, 2):
+        first = panel * size
         for r in range(0, count, 6):
-            a = b = c = d = e = f = load(panels, first + inputs * LANES)
+            left = _six(load(panels, first + inputs * LANES))
+            right = _six(load(panels, first + size + inputs * LANES))
             for k in range(inputs):
-                w = load(panels, first + k * LANES)
-                a, b, c = fma(splat(x[r, k]), w, a), fma(splat(x[r + 1, k]), w, b), fma(splat(x[r + 2, k]), w, c)
-                d, e, f = fma(splat(x[r + 3, k]), w, d), fma(splat(x[r + 4, k]), w, e), fma(splat(x[r + 5, k]), w, f)
-            for row, value in enumerate((a, b, c, d, e, f)):
-                store(result, (r + row) * width + panel * LANES, value)
+                left = _add_column(x, r, k, load(panels, first + k * LANES), left)
+                right = _add_column(x, r, k, load(panels, first + size + k * LANES), right)
+            _store_six(result, r * width + panel * LANES, left)
+            _store_six(result, r * width + (panel + 1) * LANES, right)
+    for panel in range(2 * pairs, len(panels)):
+        first = panel * size
+        for r in range(0, count, 6):
+            left = _six(load(panels, first + inputs * LANES))
+            for k in range(inputs):
+                left = _add_column(x, r, k, load(panels, first + k * LANES), left)
+            _store_six(result, r * width + panel * LANES, left)
 
 
 @inline
