@@ -26,7 +26,7 @@ from .options import Training
 
 STEPS, RATE = 8000, 0.004
 LONGEST = 4.0
-URGENT, FIRST_URGENCY, MOST_URGENCY = {"parts": 10, "loose": 2, "sampled": 1, "stray": 10}, 2.5, 9
+URGENT, FIRST_URGENCY, MOST_URGENCY = {"parts": 14, "loose": 2, "sampled": 1, "stray": 10}, 2.5, 10
 """Harm is rare, so a lesson is drawn the more often, the higher these terms of its loss were."""
 MOST_LESSONS = 100_000
 HELD_OUT = 16

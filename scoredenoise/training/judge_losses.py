@@ -104,7 +104,7 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
     (loose, noise), guesses = handed_up(handed_up(wanted, pyramid[0]), pyramid[1]).unbind(1), scouting.guesses
     losses["guesses"] = cross_entropy(guesses[:, 0], loose.clamp(0, 1), 1 + CAUTION * loose)
     losses["guesses"] += smooth_l1_loss(guesses[:, 2] - 1, noise)
-    losses["sampled"] = cross_entropy(guesses[:, 1], torch.full_like(loose, sampled))
+    losses["sampled"] = cross_entropy(guesses[:, 1], torch.full_like(loose, sampled)) * (1 + sampled)
     return losses
 
 
@@ -141,7 +141,7 @@ def _part_loss(moves: Tensor, truth: Answers) -> Tensor:
     means = means[(sizes >= LEAST_PART) & (means[:, 9] > 0)]
     noise = torch.maximum(means[:, 7], means[:, 8])
     bias, own_bias = ((dot(shift, shift) / noise + 1e-4).sqrt() for shift in (means[:, :3], means[:, 3:6]))
-    excess = (bias - own_bias.clamp_min(0.15)).relu() + ((means[:, 6] / noise + 1e-4).sqrt() - 1).relu()
+    excess = 2 * (bias - own_bias.clamp_min(0.15)).relu() + ((means[:, 6] / noise + 1e-4).sqrt() - 1).relu()
     return excess.log1p().sum() / (len(means) + 2)
 
 

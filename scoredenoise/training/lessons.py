@@ -48,7 +48,7 @@ KINDS_OF_LESSON = {
     "volume": (2.5, 5000),
     "sheets": (6, 8000),
     "copies": (1.5, 10_000),
-    "dense": (4, 28_000),
+    "dense": (6, 28_000),
     "forest": (17, 10_000),
     "town": (8, 10_000),
     "rings": (9, 14_000),
@@ -67,7 +67,7 @@ KINDS_OF_LESSON = {
 SAMPLED = "shape", "shell", "small", "walls", "uneven"
 CAMERAS = "frame", "steps", "object", "fine"
 MOST_SLIDING = 4.7
-"""Under heavier noise than this, in spacings, nothing is left of a sample's evenness."""
+"""Under heavier noise than this, in spacings, a sample slides only if the finest scale is about the best."""
 
 
 def make_lesson(network: Network, rng: Rng, kind: str | None = None) -> np.ndarray:
@@ -95,8 +95,16 @@ def make_lesson(network: Network, rng: Rng, kind: str | None = None) -> np.ndarr
     rows = _proposals(network, scan, turn, kind)
     # Under middling noise, nothing tells a sheet from a flat face of a sampled shape.
     alike = kind == "sheets" and 0.6 < rows["error"].astype(float).std(0).max() < MOST_SLIDING
-    rows["sampled"], rows["upright"] = kind in SAMPLED or alike, kind in CAMPAIGNS and kind not in CAMERAS
+    rows["sampled"] = kind in SAMPLED or alike or (kind == "dense" and _finest_will_do(rows))
+    rows["upright"] = kind in CAMPAIGNS and kind not in CAMERAS
     return rows
+
+
+def _finest_will_do(rows: np.ndarray) -> bool:
+    """Whether no coarser scale finds the surface much better, as on thin parts, whose rims only sliding restores."""
+    errors = rows["error"][:, None].astype(float) + rows["moves"]
+    across = np.square(np.einsum("nsi,ni->ns", errors, rows["normal"].astype(float))).mean(0)
+    return bool(across[0] < 1.6 * across.min())
 
 
 @torch.no_grad()
@@ -133,7 +141,7 @@ def _synthetic(kind: str, size: int, rng: Rng) -> Scan:
     level = level if chance(rng, 0.9) else pick(rng, [0, log_uniform(rng, 0.01, 0.2)])
     level, noisy = level * MODELS[model].deviation ** (0.9 if model == "laplace" else 0), None
     if kind == "dense":
-        level, mesh = log_uniform(rng, 1.1 * MOST_SLIDING, pick(rng, [9, 24])), random_shape(rng)
+        level, mesh = log_uniform(rng, MOST_SLIDING, pick(rng, [8, 24])), random_shape(rng)
         count = int(np.clip(mesh.area * (level / log_uniform(rng, 0.005, 0.035)) ** 2, size, 1_500_000))
         clean, normals = sample_surface(mesh, count, rng, "random")
         spacing, model = np.sqrt(mesh.area / count), pick(rng, ["gaussian", "gaussian", "unidirectional"])
