@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..ops import planes
 from ..ops.graph import fade
+from ..ops.layout import by_column, by_row
 from ..ops.neighbours import Search, spatial_order
 from .levels import even_levels
 from .network import Network, Round
@@ -37,17 +38,18 @@ def climb(network: Network, points: Tensor, search: Search, followers: Tensor | 
     A follower takes one whole step up the score of the nearest tangent planes.
     """
     last = last_round(network, points, search)
-    near = slice(min(FITTED, network.config.neighbours))
-    found = planes.fit(last.points, last.own.rows[:, near][:, :-1], fade(last.own.distance[:, near])).planes
-    if followers is None:
-        whole = (last.points - points).float()
-        moves = planes.apply(found[:, 3:], whole)
-        return Climb(moves, whole - moves, network.stray_logit(last.features).sigmoid())
-    found[:, :3] = 0  # A tangent plane passes through its point.
     order = spatial_order(last.points)
     anchors = last.points[order]
+    rows, distance = search(anchors, anchors, FITTED)
+    found = planes.fit(anchors, rows[:, :-1], by_row(fade(by_column(distance)))).planes
+    if followers is None:
+        whole = by_column((last.points - points).float())
+        moves = planes.apply(by_column(torch.empty_like(found).index_copy_(0, order, found))[:, 3:], whole)
+        return Climb(moves, whole - moves, network.stray_logit(last.features).sigmoid())
+    found[:, :3] = 0  # A tangent plane passes through its point.
     rows, distance = search(anchors, followers, FOLLOWED)
-    moves = planes.follow(found[order, None], anchors, followers, rows[:, :-1], _fade_past_nearest(distance))[:, 0, :3]
+    weights = by_row(_fade_past_nearest(by_column(distance)))
+    moves = planes.follow(found[:, None], anchors, followers, rows[:, :-1], weights)[:, 0, :3]
     return Climb(moves, torch.zeros_like(moves), torch.zeros_like(moves[:, 0]))
 
 

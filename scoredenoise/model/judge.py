@@ -26,7 +26,7 @@ GRAZING = 0.25
 @dataclass(frozen=True)
 class JudgeShape:
     width: int = 48
-    cost: float = 0.08
+    cost: float = 0.4
     """The share by which the network must lower the error to be worth running on every point. On a quarter of them,
     a quarter of that will do."""
 

@@ -19,8 +19,14 @@ from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_do
 
 ISOLATED = 6.0
 """A point whose neighbours are this many times farther from it than from each other is a stray."""
-SAMPLED = 0.35, 0.6
+SAMPLED = 0.25, 0.35
 """As the chance of being a sample of a shape goes from the first to the second, the network's own result takes over."""
+LIGHT, SURER = (0.8, 1.15), 0.35
+"""Under noise as light as the first, in spacings, a sample still looks even, and the chance must be this much higher."""
+HEAVY = 1.85, 2.1
+"""Noise this thick, in the spacings of the noisy points, is more than the finest scale can undo."""
+TAIL = 2.0
+"""In a sample, a point needs this logit to be a stray: the network brings back the far ends of the noise."""
 DOUBT = 0.25, 0.5
 """As the chance that a point is on no surface goes from the first to the second, its move fades to nothing."""
 WOODED, AMONG_TREES = (0.12, 0.32), 0.12
@@ -60,7 +66,7 @@ def denoise_points(
     """
     pyramid = build_pyramid(points, search)
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
-    sampled = _sampled(scouting.guesses[:, 1], pyramid) * (hints.rays is None)
+    sampled = _sampled(scouting.guesses, pyramid) * (hints.rays is None)
     chosen = choose_scales(scouting.regrets, model.judge.config.cost, pyramid) * (sampled[:, 0] == 0)
     proposal = _propose(model.network, pyramid, chosen, core, search)
     verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen, search)
@@ -70,12 +76,14 @@ def denoise_points(
     # The network was trained for samples, and a blend would undo its even spread.
     moves = moves.lerp(proposal.moves + proposal.slides, sampled)
 
-    stray = (verdict.stray > 0) | (finest.rough_spacing > ISOLATED * finest.spacing)
+    stray = (verdict.stray > TAIL * sampled[:, 0]) | (finest.rough_spacing > ISOLATED * finest.spacing)
     loose = verdict.loose.sigmoid()
     trust, wooded = 1 - _ramp(loose, *DOUBT), _ramp(_widely(loose[:, None], pyramid, 0, 1)[:, 0], *WOODED)
     bound = torch.minimum(THICKNESSES * thickness(pyramid)[:, 0], AMONG_TREES * finest.spacing / wooded.square())
     moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound)
-    return Findings(by_row(moves), finest.spacing, verdict.uncertainty, stray, (trust == 0) & ~stray)
+    apart = sampled * (proposal.moves - verdict.moves)
+    uncertainty = (verdict.uncertainty.square() + around(dot(apart, apart)[:, None], finest)[:, 0]).sqrt()
+    return Findings(by_row(moves), finest.spacing, uncertainty, stray, (trust == 0) & ~stray)
 
 
 def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, core: Tensor | None, search: Search) -> Climb:
@@ -109,9 +117,12 @@ def _near(wanted: Tensor, pyramid: list[Scale], index: int, top: int) -> Tensor:
     return handed_down(near + around(near, pyramid[top]), pyramid[index : top + 1])[:, 0] > 0
 
 
-def _sampled(logits: Tensor, pyramid: list[Scale]) -> Tensor:
-    """(N, 1) from 0 to 1, from each region's logit of being a sample. A sample's thin parts look over-dense."""
-    return _ramp(_widely(logits.sigmoid()[:, None], pyramid, REGION, 2), *SAMPLED)
+def _sampled(guesses: Tensor, pyramid: list[Scale]) -> Tensor:
+    """(N, 1) from 0 to 1. It is decided over a wide area, as a sample's thin parts look over-dense."""
+    chance, noise = _widely(torch.stack([guesses[:, 1].sigmoid(), guesses[:, 2] - 1], 1), pyramid, REGION, 10).split(
+        1, 1
+    )
+    return _ramp(chance * (1 - _ramp(noise.exp(), *HEAVY)) - SURER * (1 - _ramp(noise.exp(), *LIGHT)), *SAMPLED)
 
 
 def _widely(values: Tensor, pyramid: list[Scale], index: int, times: int) -> Tensor:
