@@ -37,8 +37,9 @@ def real_clouds(data):
 def beside_mls(name, points):
     """A row of the table, and our times as multiples of MLS's."""
     radius = 1.5 * np.median(KDTree(points).query(points[::50], NEIGHBOURS)[0][:, -1])
+    near = open3d.geometry.KDTreeSearchParamHybrid(radius, NEIGHBOURS)
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
-    calls = {"MLS": partial(cloud.smooth_mls, radius, NEIGHBOURS)} | {k: partial(d, points) for k, d in MODELS.items()}
+    calls = {"MLS": partial(cloud.smooth_mls, near)} | {k: partial(d, points) for k, d in MODELS.items()}
     repeats = 0 if len(points) > 1e6 else 3 if len(points) > 1e4 else 51
     peer, *ours = median_seconds(calls, repeats).values()
     cells = [f"{len(points) / seconds / 1000:.0f} ({seconds / peer:.2f})" for seconds in ours]

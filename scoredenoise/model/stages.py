@@ -38,7 +38,7 @@ THICKNESSES = 5.0
 """No move is longer than this many times the cloud's `thickness` around the point."""
 UNUSUAL, ALWAYS_ALLOWED = 3.5, 0.75
 """Nor than the first times the mean move around it, unless it is under the second in spacings."""
-CONTEXT = 2
+CONTEXT = 1
 """Around the points that need it, the network also sees the neighbourhood of a scale this much coarser."""
 
 
