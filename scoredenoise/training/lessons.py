@@ -22,7 +22,7 @@ from ..shapes.scanner.measuring import DOUBTFUL, LEAF, STRAY, merge
 from .batches import NOISE_SHARES
 from .scenes import KINDS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ROW = np.dtype(
     [
         ("point", "f4", 3),  # in median spacings, as are all lengths
@@ -60,7 +60,7 @@ KINDS_OF_LESSON = {
     "repeated": (5, 28_000),
     "merged": (5, 28_000),
     "frame": (13, 16_000),
-    "steps": (2, 12_000),
+    "steps": (4, 12_000),
     "object": (12, 12_000),
     "fine": (6, 10_000),
 }
@@ -83,6 +83,8 @@ def make_lesson(network: Network, rng: Rng, kind: str | None = None) -> np.ndarr
         kind in ("frame", "steps") or (kind in ("rings", "tripod") and chance(rng, 0.5)),
         rng,
     )
+    if kind not in ("volume", "copies", "dense") and chance(rng, 0.4 if kind == "sheets" else 0.08):
+        scan = _with_inset(scan, rng)
     if kind not in ("volume", "wires", "copies") and chance(rng, 0.8 if kind == "uneven" else 0.2):
         scan = _with_strays(scan, kind in SAMPLED or chance(rng, 0.3), rng)
     scan = scan.take(np.unique(scan.noisy, axis=0, return_index=True)[1])
@@ -198,6 +200,16 @@ def _cropped(scan: Scan, size: int, as_seen: bool, rng: Rng) -> Scan:
     places = unit(scan.clean - scan.sensor) if as_seen else scan.clean
     offsets = places - rng.choice(places, p=interest / interest.sum())
     return scan.take(np.argpartition(np.einsum("ij,ij->i", offsets, offsets), size)[:size])
+
+
+def _with_inset(scan: Scan, rng: Rng) -> Scan:
+    """Add a shrunken copy beside it, as where a close scan joins a far sparser one. The sparse points are no strays."""
+    inset, shrink = _cropped(scan, int(len(scan) * rng.uniform(0.15, 0.7)) + 1, False, rng), log_uniform(rng, 3, 40)
+    side = scan.clean[rng.integers(len(scan))] - scan.clean.mean(0)
+    outermost, innermost = scan.clean[(scan.clean @ side).argmax()], inset.clean[(inset.clean @ side).argmin()]
+    moved = {name: outermost + (getattr(inset, name) - innermost) / shrink for name in ("clean", "noisy", "sensor")}
+    part = np.where(inset.part < 0, inset.part, inset.part + scan.part.max() + 1)
+    return merge([scan, replace(inset, **moved, part=part)])
 
 
 def _with_strays(scan: Scan, scattered: bool, rng: Rng) -> Scan:
