@@ -22,4 +22,4 @@ def generate(output: Path, **options: Any) -> None:
     with progress_bar() as progress:
         files = generate_files(output, progress=progress, **options)
     for written in files:
-        click.echo(f"{written.path}: {written.count:,} points")
+        click.echo(f"{written.path}: {written.count:,} {'vertices' if options['mesh'] else 'points'}")

@@ -13,6 +13,7 @@ def sampling_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options to a command, which gets a loaded `model` and a `sampling` in place of four of them."""
 
     @seed_option
+    @click.option("--mesh", is_flag=True, help="Write a closed mesh in place of the cloud.")
     @click.option("--plot", is_flag=True, help="Also draw the depth maps and the cloud, as a PNG beside it.")
     @click.option(
         "--sampler", type=click.Choice(["fast", "ancestral"]), default="fast", help="ancestral: the paper's 1000 steps."

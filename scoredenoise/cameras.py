@@ -60,6 +60,11 @@ class Pinhole:
         depth = np.where(points[..., 2:] > 0, points[..., 2:], np.nan)
         return points[..., :2] / depth * [self.fx, self.fy] + [self.cx, self.cy]
 
+    def look_up(self, image: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The value of `image` (H, W) at the pixel of each of (..., 3) points; NaN for those out of the frame."""
+        pixels = np.nan_to_num(self.project(points), nan=-1).round().clip(-1, (self.width, self.height)).astype(int)
+        return np.pad(image, 1, constant_values=np.nan)[pixels[..., 1] + 1, pixels[..., 0] + 1]
+
 
 def look_at(eye: ArrayLike, target: ArrayLike = (0, 0, 0), up: ArrayLike = (0, 1, 0)) -> np.ndarray:
     """The pose of a camera at `eye` that faces `target`. If it looks along `up`, another axis is taken as up."""

@@ -2,6 +2,8 @@
 
 from .arrays import is_image
 from .formats import FORMATS, Format, format_of, is_cloud_file, output_path
+from .masks import read_mask
+from .meshes import mesh_writer, write_mesh
 from .options import ReadOptions
 from .output import Output, Written, prepare, write
 from .source import Source, open_source, read, read_mesh
@@ -16,10 +18,13 @@ __all__ = [
     "format_of",
     "is_cloud_file",
     "is_image",
+    "mesh_writer",
     "open_source",
     "output_path",
     "prepare",
     "read",
+    "read_mask",
     "read_mesh",
     "write",
+    "write_mesh",
 ]

@@ -8,11 +8,23 @@ if TYPE_CHECKING:
     from .completion import complete
     from .files import complete_file, generate_files
     from .generation import generate
+    from .meshing import to_mesh
     from .model import Model, Sampling
     from .shape import Shape
     from .training import Run, train
 
-__all__ = ["Model", "Run", "Sampling", "Shape", "complete", "complete_file", "generate", "generate_files", "train"]
+__all__ = [
+    "Model",
+    "Run",
+    "Sampling",
+    "Shape",
+    "complete",
+    "complete_file",
+    "generate",
+    "generate_files",
+    "to_mesh",
+    "train",
+]
 
 # Imported on first use, so that the processes that render do not load torch.
 _HOMES = {
@@ -24,6 +36,7 @@ _HOMES = {
     "complete_file": "files",
     "generate": "generation",
     "generate_files": "files",
+    "to_mesh": "meshing",
     "train": "training",
 }
 __getattr__ = exports(__name__, _HOMES)

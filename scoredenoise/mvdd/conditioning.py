@@ -17,6 +17,7 @@ class Condition(NamedTuple):
     views: Views
     category: Tensor  # (B,) index into Config.categories; one past the end if it is unknown
     attention: Tensor  # (B, 2) whether the epipolar and the global attention are on, as 1 or 0
+    hint: Tensor | None = None  # (B, 1, S, S) what is known of a first view that is not given whole
 
 
 def waves(x: Tensor, lowest: float, octaves: int) -> Tensor:

@@ -11,22 +11,26 @@ STRAY_SHARE = 0.02
 """Pixels that lie apart from the rest are strays up to this share, and a second object beyond it."""
 EDGE = 0.08
 """Sensors leave a rim without depth, of up to this share of the image."""
-ADVICE = "completion takes one whole object, with every other pixel set to 0"
+ADVICE = "name the object with --mask or --pick, or set every other pixel to 0"
 
 
-def object_mask(points: np.ndarray) -> np.ndarray:
-    """Which of `points` (H, W, 3), NaN where there is none, are the object and not strays. Raises unless it is one."""
-    mask = np.isfinite(points[..., 2])
+def without_strays(points: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Which of an object's pixels, `mask` of `points` (H, W, 3), are near the rest."""
     if mask.sum() < FEWEST_PIXELS:
         raise InputError(
             f"only {mask.sum()} pixels have a depth; completion needs an object of {FEWEST_PIXELS} or more"
         )
-    mask[mask] = _near_the_rest(points[mask])
-    _check_angle(points[mask])
+    kept = mask.copy()
+    kept[mask] = _near_the_rest(points[mask])
+    _check_angle(points[kept])
+    return kept
+
+
+def check_alone(points: np.ndarray, mask: np.ndarray) -> None:
+    """Raises unless `mask` of `points` (H, W, 3) is one whole object."""
     _check_frame(mask)
     _check_one_outline(mask)
     _check_one_depth(points[mask])
-    return mask
 
 
 def _near_the_rest(points: np.ndarray) -> np.ndarray:

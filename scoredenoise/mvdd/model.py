@@ -13,7 +13,7 @@ from ..errors import InputError
 from . import samplers, schedule
 from .conditioning import Condition
 from .fusion import fuse
-from .rigs import VIEWS, Rig
+from .rigs import BACKGROUND, THRESHOLD, VIEWS, Rig
 from .storage import load_network
 from .views import Views
 
@@ -39,9 +39,15 @@ class Sampling:
         if not 4 <= self.steps <= schedule.STEPS:
             raise InputError(f"the sampler takes 4 to {schedule.STEPS} steps, not {self.steps}")
 
-    def passes(self, completing: bool) -> int:
+    def passes(self, completing: bool, inpainting: bool = False) -> int:
         """How many times the network runs."""
-        return self.steps if self.sampler == "fast" else schedule.STEPS * (1 + completing)
+        whole = self.steps if self.sampler == "fast" else schedule.STEPS * (1 + completing)
+        return whole + inpainting * self.inpainting_steps
+
+    @property
+    def inpainting_steps(self) -> int:
+        """Of the fast sampler, to fill in the unknown part of a given view."""
+        return max(4, self.steps // 2)
 
 
 class Model:
@@ -69,12 +75,18 @@ class Model:
         given: np.ndarray | None = None,
         tick: Callable[[], None] = lambda: None,
     ) -> np.ndarray:
-        """Unfiltered maps (B, V, S, S). Their first views are `given` (B, S, S), if it is. Each pass calls `tick`."""
+        """Unfiltered maps (B, V, S, S). Each pass calls `tick`.
+
+        Their first views are `given` (B, S, S), if it is. Where that is NaN, it is filled in first.
+        """
         switches = torch.tensor([[sampling.epipolar_attention, sampling.global_attention]] * len(rigs))
         labels = torch.tensor([self.label(category) for category in categories], device=self.device)
         condition = Condition(Views.of(rigs, self.device), labels, switches.float().to(self.device))
         first = None if given is None else torch.tensor(given, dtype=torch.float32, device=self.device)
-        denoise, noise = self._denoiser(condition, first, sampling.fusion, tick), self._noise(seeds)
+        noise = self._noise(seeds)
+        if first is not None and first.isnan().any():
+            first = self._inpainted(first, condition, noise, sampling.inpainting_steps, tick)
+        denoise = self._denoiser(condition, first, sampling.fusion, tick)
         if sampling.sampler == "fast":
             maps = samplers.few_step(denoise, noise, sampling.steps)
         elif first is None:
@@ -82,6 +94,19 @@ class Model:
         else:
             maps = samplers.two_pass(self._denoiser(condition, None, False, tick), denoise, first, noise)
         return maps.cpu().numpy()
+
+    def _inpainted(
+        self, first: Tensor, condition: Condition, noise: samplers.Noise, steps: int, tick: Callable[[], None]
+    ) -> Tensor:
+        """Sample all eight views, hold the known pixels of the first, and show their points to the others."""
+        free = self._denoiser(condition._replace(hint=first.nan_to_num(BACKGROUND)[:, None]), None, False, tick)
+
+        def denoise(noisy: Tensor, level: float) -> Tensor:
+            clean = free(noisy, level)
+            return _with_first(clean, clean[:, 0].where(first.isnan(), first))
+
+        filled = samplers.few_step(denoise, noise, steps)[:, 0]
+        return filled.where(filled > THRESHOLD, BACKGROUND)
 
     def _denoiser(
         self, condition: Condition, given: Tensor | None, fusion: bool, tick: Callable[[], None]

@@ -1,6 +1,6 @@
 """From maps to one cloud."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -20,6 +20,8 @@ class Shape:
     category: str | None
     observed: int = 0
     """How many of the points, at the start, were measured."""
+    frame: np.ndarray = field(default_factory=lambda: np.eye(4))
+    """The similarity (4, 4) from the rig's frame to that of the points."""
 
 
 def to_points(maps: np.ndarray, rig: Rig, first_view: int = 0) -> np.ndarray:

@@ -105,6 +105,7 @@ def _gate(condition: Condition, which: int) -> Tensor:
 
 def _planes(noisy: Tensor, level: Tensor, condition: Condition) -> Tensor:
     """The input (B, V, S, S, 4): the maps, a given view's points as each view sees them, their mask, and ones."""
-    hint = torch.where(level[:, :1] == 0, splat_first(noisy, condition.views), BACKGROUND)
+    given = torch.where(level[:, :1] == 0, noisy[:, :1], BACKGROUND) if condition.hint is None else condition.hint
+    hint = splat_first(given.expand_as(noisy), condition.views)
     scaled = (noisy - MEAN) * (DEVIATION**2 + level.square()).rsqrt()
     return F.pad(torch.stack([scaled, hint - BACKGROUND, (hint > THRESHOLD).float()], dim=-1), (0, 1), value=1.0)
