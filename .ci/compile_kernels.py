@@ -15,7 +15,7 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime import JITFunction, driver
 
 from scoredenoise.ops import cuda
-from scoredenoise.ops.cuda import edge_conv, graph, score, search, strips
+from scoredenoise.ops.cuda import edge_conv, graph, planes, score, search, strips
 from scoredenoise.ops.structures import Field, Neighbours
 
 CARDS = {"T4": 75, "RTX 30": 86, "H100": 90}
@@ -31,6 +31,9 @@ def launch_all():
     graph.connect(points, points, Neighbours(rows, ones(64, 20)), ones(64), 1)
     score.ensemble(Field(points, ones(64, 32), ones(3, 32), ones(4, 32)), points, rows[:, :4], ones(64, 4), ones(64))
     strips.strip_sums(ones(64, 5, 2), ones(64, 5), rows[:, :5], ones(64, 5), 8)
+    planes.fit(points, rows, ones(64, 20))
+    planes.follow(ones(64, 2, 9), points, points, rows, ones(64, 20))
+    planes.mix(ones(64, 3), rows, ones(64, 20))
     for width, k in (64, 18), (48, 14):
         inputs = ones(64, width), ones(64, width), ones(8, width), rows[:, :k], ones(64, k, 4), ones(64, k)
         edge_conv.forward(*inputs)

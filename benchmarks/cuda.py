@@ -207,7 +207,7 @@ def training(trial):
     error = float((found - cpu).norm() / cpu.norm())
     trial.check(f"the gradient is within {error:.1e} of the CPU's", error < 0.02)
 
-    options = Training(trial.size("default", "fast"), trial.size(300, 2), scenes=16, scans=False, patch_points=size)
+    options = Training(trial.size("default", "fast"), trial.size(300, 20), scenes=16, scans=False, patch_points=size)
     options = replace(options, cache=cache, batch=trial.size(4, 2))
     with trial.on_device():
         with trial.without_triton():
@@ -271,6 +271,8 @@ PARTS = {part.__name__: part for part in (kernels, scans, inputs, speed, trainin
 def main(parts, rehearse):
     if not (rehearse or torch.cuda.is_available()):
         raise click.ClickException("this needs a CUDA device, or --rehearse")
+    if rehearse:  # On several threads, the CPU scatters its sums in no fixed order, as a card does not.
+        torch.set_num_threads(1)
     print("A rehearsal on the CPU" if rehearse else torch.cuda.get_device_name(), "with torch", torch.__version__)
     with tempfile.TemporaryDirectory() as folder:
         trial, started = Trial(rehearse, Path(folder)), time.perf_counter()

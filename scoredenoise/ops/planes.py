@@ -38,7 +38,7 @@ def apply(matrices: Tensor, vectors: Tensor) -> Tensor:
     return torch.stack([xx * x + xy * y + xz * z, xy * x + yy * y + yz * z, xz * x + yz * y + zz * z]).movedim(0, -1)
 
 
-def mix(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+def mix_plain(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """The (M, C) means of (N, C) values over `rows` (M, K), by (M, K) weights. Zero where there is no weight."""
     sums = embedding_bag(rows, by_row(values), per_sample_weights=weights, mode="sum")
     return sums.div_(weights @ weights.new_ones(weights.shape[1], 1) + 1e-12)
@@ -80,9 +80,25 @@ def _normalised(weights: Tensor) -> Tensor:
     return weights / (weights.sum(1, keepdim=True) + 1e-12)
 
 
+def mix(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    if backends.triton_inference(values):
+        from .cuda import planes as cuda
+
+        return cuda.mix(values, rows, weights)
+    return mix_plain(values, rows, weights)
+
+
 def fit(points: Tensor, rows: Tensor, weights: Tensor) -> Fit:
+    if backends.triton_inference(points):
+        from .cuda import planes as cuda
+
+        return Fit(*cuda.fit(points, rows, weights))
     return Fit(*(cpu.fit if backends.on_numba(points) else fit_plain)(points, rows, weights))
 
 
 def follow(planes: Tensor, sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    if backends.triton_inference(planes):
+        from .cuda import planes as cuda
+
+        return cuda.follow(planes, sources, targets, rows, weights)
     return (cpu.follow if backends.on_numba(planes) else follow_plain)(planes, sources, targets, rows, weights)

@@ -28,6 +28,7 @@ class Scene:
     noisy: np.ndarray | None = None  # (N, 3), row for row; without it, noise is drawn in training
     strays: bool = True  # whether some patches get strays
     interest: np.ndarray | None = None  # (N,): each point's chance of being a patch's centre, if not equal
+    clearance: np.ndarray | None = None  # (N,): the CLEARANCE of the scene's own false returns, if it has any
 
 
 def cut_patches(scene: Scene, size: int, rng: Rng) -> np.ndarray:
@@ -53,6 +54,8 @@ def _cut(scene: Scene, size: int, rng: Rng) -> np.ndarray:
         patch[:, GAIN] = 1
     else:
         patch[:, ERROR] = (scene.noisy[rows] - scene.clean[rows]) / unit
+    if scene.clearance is not None:
+        patch[:, CLEARANCE] = scene.clearance[rows]
     if strays:
         patch = np.concatenate([patch, _strays(patch, strays, rng)])
         patch = patch[spatial_order(torch.from_numpy(patch[:, CLEAN])).numpy()]

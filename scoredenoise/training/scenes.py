@@ -10,6 +10,7 @@ from ..shapes.mesh import Mesh, concatenate, unit
 from ..shapes.procedural import random_shape
 from ..shapes.sampling import sample_surface
 from ..shapes.scanner import random_scan
+from .field_scenes import field_scene
 from .patches import Scene
 
 SAMPLERS = {"poisson": 0.55, "dart": 0.27, "random": 0.18}
@@ -101,14 +102,15 @@ def _volume(size: int, rng: Rng) -> Scene:
 
 # Each kind of scene's maker and share, and whether it needs the scanner.
 KINDS: dict[str, tuple[Callable[[int, Rng], Scene], float, bool]] = {
-    "shape": (_shape, 0.67, False),
-    "shell": (_shell, 0.05, False),
+    "shape": (_shape, 0.55, False),
+    "shell": (_shell, 0.08, False),
     "small": (_small_objects, 0.02, False),
-    "scan": (_scan, 0.14, True),
-    "depth": (_depth_frame, 0.06, True),
+    "scan": (_scan, 0.07, True),
+    "depth": (_depth_frame, 0.02, True),
+    "field": (field_scene, 0.21, True),
     "walls": (_walls, 0.02, False),
     "wires": (_wires, 0.015, False),
-    "volume": (_volume, 0.025, False),
+    "volume": (_volume, 0.015, False),
 }
 
 

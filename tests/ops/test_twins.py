@@ -1,11 +1,12 @@
 """Each fast kernel against its plain definition."""
 
+from functools import partial
 from importlib import import_module
 
 import pytest
 import torch
 
-from scoredenoise.ops import block, edge_conv, graph, score, strips
+from scoredenoise.ops import block, edge_conv, graph, planes, score, strips
 from scoredenoise.ops.neighbours import Neighbours, search_plain
 
 
@@ -102,6 +103,25 @@ def test_triton_strip_sums(random, triton_device):
     expected = strips.strip_sums_plain(*inputs)
     found = strip_sums(*(part.to(triton_device) for part in inputs[:-1]), 7).cpu()
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("extent", [(1, 1, 1), (1, 1, 0), (1, 0, 0), (1e-9, 1e-9, 1e-10)])
+def test_triton_planes(random, triton_device, extent):
+    from scoredenoise.ops.cuda import planes as cuda
+
+    def found(function, *inputs):
+        return function(*(part.to(triton_device) for part in inputs))
+
+    points, targets = ((random(150, 3).double() + 5e5) * torch.tensor(extent) for _ in range(2))
+    rows, weights = random(150, 150).argsort(1)[:, :9].int(), random(150, 9).abs()
+    weights[0] = 0
+    close = partial(torch.testing.assert_close, atol=1e-4, rtol=1e-4, check_device=False)
+    expected = planes.fit_plain(points, rows, weights)
+    close(found(cuda.fit, points, rows, weights), tuple(expected))
+    inputs = torch.stack([expected.planes, expected.planes.flip(0)], 1), points, targets, rows, weights
+    close(found(cuda.follow, *inputs), planes.follow_plain(*inputs))
+    inputs = random(7, 150).T, rows, weights
+    close(found(cuda.mix, *inputs), planes.mix_plain(*inputs))
 
 
 def test_smoothed(random):
