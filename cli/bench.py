@@ -33,6 +33,7 @@ SCENES = (
     "repeated",
     "merged",
     "frame",
+    "steps",
     "object",
     "fine",
 )

@@ -2,7 +2,6 @@
 
 from .arrays import is_image
 from .formats import FORMATS, Format, format_of, is_cloud_file, output_path
-from .masks import read_mask
 from .meshes import mesh_writer, write_mesh
 from .options import ReadOptions
 from .output import Output, Written, prepare, write
@@ -23,7 +22,6 @@ __all__ = [
     "output_path",
     "prepare",
     "read",
-    "read_mask",
     "read_mesh",
     "write",
     "write_mesh",

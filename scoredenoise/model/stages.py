@@ -22,7 +22,7 @@ ISOLATED = 6.0
 SAMPLED = 0.25, 0.35
 """As the chance of being a sample of a shape goes from the first to the second, the network's own result takes over."""
 LIGHT, SURER = (0.8, 1.15), 0.35
-"""Under noise as light as the first, in spacings, a sample still looks even, and the chance must be this much higher."""
+"""Under noise as light as the first, in spacings, a sample still looks even, so the chance must be this much more."""
 HEAVY = 1.85, 2.1
 """Noise this thick, in the spacings of the noisy points, is more than the finest scale can undo."""
 TAIL = 2.0

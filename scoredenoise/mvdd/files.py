@@ -12,6 +12,7 @@ from ..atomic import together
 from ..cloud import Cloud
 from ..errors import InputError
 from ..io.depth import DepthLayout
+from ..io.masks import read_mask
 from ..outputs import check_outputs
 from ..progress import Progress, silent
 from .completion import complete
@@ -94,7 +95,7 @@ def complete_file(
     check_outputs([target, picture], overwrite)
     # Both refuse a format that cannot be written.
     io.mesh_writer(target) if mesh else io.prepare(target, Cloud(image.points))
-    marked = None if mask is None else io.read_mask(mask)
+    marked = None if mask is None else read_mask(mask)
     if plot:
         require_figures()
     depth, camera = image.points[:, 2].reshape(image.grid), image.layout.camera

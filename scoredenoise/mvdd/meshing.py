@@ -32,7 +32,7 @@ def to_mesh(shape: Shape) -> Mesh:
     points = _averaged(points, pixel)
     corner = points.min(0) - ball - 2 * voxel
     counts = (np.ptp(points, axis=0) + 2 * ball) // voxel + 6
-    grid = corner + voxel * np.stack(np.indices(counts.astype(int)), -1)
+    grid = corner + voxel * np.moveaxis(np.indices(counts.astype(int)), 0, -1)
 
     # Grow the points by the ball, fill what that encloses, and shrink it again.
     grown = ball - _distance(grid, points, 2 * ball)
@@ -41,13 +41,14 @@ def to_mesh(shape: Shape) -> Mesh:
     field = np.full(grown.shape, -ball)
     field[grown > 0] = _distance(grid[grown > 0], centres, 2 * ball) - ball + skin
 
-    labels = ndimage.label(field > 0, np.ones((3, 3, 3)))[0]
+    labels = ndimage.label(field > 0)[0]
     sizes = np.bincount(labels.ravel())
     solid = ndimage.binary_fill_holes((labels > 0) & (sizes[labels] >= CRUMB * sizes[1:].sum()))
     # A value near zero would give triangles with no area.
     field = np.where(solid, field.clip(0.05 * voxel), np.where(field > 0, -voxel, field.clip(None, -0.05 * voxel)))
     vertices, faces = marching_cubes(field, 0, gradient_direction="ascent")[:2]
-    return Mesh(to_world(corner + voxel * vertices.astype(float), shape.frame), faces)
+    mirrored = np.linalg.det(shape.frame) < 0
+    return Mesh(to_world(corner + voxel * vertices.astype(float), shape.frame), faces[:, ::-1] if mirrored else faces)
 
 
 def _averaged(points: np.ndarray, radius: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Simulated field scans as the network meets them: at their own scale or a coarser one, with leaves and false returns."""
+"""Simulated field scans as the network meets them: at any scale, with leaves and false returns."""
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from ..shapes.scanner import CAMPAIGNS, Scan
 from ..shapes.scanner.measuring import DOUBTFUL, STRAY
 from .patches import Scene
 
-SHARES = {
+SHARES: dict[str, float] = {
     "forest": 6, "town": 4, "rings": 9, "profiles": 9, "relief": 7, "mobile": 3, "tripod": 3,
     "beams": 8, "repeated": 5, "merged": 7, "frame": 22, "steps": 3, "object": 18, "fine": 6,
 }  # fmt: skip

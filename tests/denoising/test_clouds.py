@@ -118,8 +118,7 @@ def test_dense_and_sparse_parts_improve_alike(shipped, make, known_miss):
 
 
 @pytest.mark.parametrize("gap", [2, 3, 5])
-def test_two_walls_stay_two_walls(shipped, make, gap, known_miss):
-    known_miss("8% of the points stay between the walls", ["fast"] * (gap == 2))
+def test_two_walls_stay_two_walls(shipped, make, gap):
     lower, upper = make.sheet(noise=gap / 5), make.sheet(noise=gap / 5, seed=1) + np.array([0, 0, gap])
     lower, upper = np.split(shipped(np.vstack([lower, upper]))[:, 2], 2)
     assert np.median(upper) - np.median(lower) == pytest.approx(gap, rel=0.1)

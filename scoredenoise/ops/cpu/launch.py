@@ -17,7 +17,8 @@ from .spread import entry_of, loop
 # A wrapper for Python or C takes as long to compile as a small function does.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
 routine: Any = numba.njit(**_OPTIONS)
-inline: Any = numba.njit(**_OPTIONS | {"forceinline": True, "_nrt": False})
+_INLINED: dict[str, Any] = _OPTIONS | {"forceinline": True, "_nrt": False}
+inline: Any = numba.njit(**_INLINED)
 
 # Numba's fallback thread pool aborts when two threads use it at once.
 _LOCK = threading.Lock()
