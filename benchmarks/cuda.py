@@ -207,7 +207,7 @@ def training(trial):
     error = float((found - cpu).norm() / cpu.norm())
     trial.check(f"the gradient is within {error:.1e} of the CPU's", error < 0.02)
 
-    options = Training(trial.size("default", "fast"), trial.size(300, 20), scenes=16, scans=False, patch_points=size)
+    options = Training(trial.size("default", "fast"), trial.size(300, 150), scenes=16, scans=False, patch_points=size)
     options = replace(options, cache=cache, batch=trial.size(4, 2))
     with trial.on_device():
         with trial.without_triton():

@@ -60,14 +60,14 @@ class Stream(ABC, Generic[T]):
 
 def denoise_stream(stream: Stream[T], controls: Controls, runner: Runner, tile_points: int, progress: Progress) -> T:
     """Denoise anything. An array is a stream of one chunk, and a small cloud is one tile."""
-    run = Run(stream, controls, tile_points)
-    stream.reserve(run.tiler.bytes_a_point)
-    run.add(stream)
-    run.denoise(runner, progress)
-    return run.write(stream)
+    job = Job(stream, controls, tile_points)
+    stream.reserve(job.tiler.bytes_a_point)
+    job.add(stream)
+    job.denoise(runner, progress)
+    return job.write(stream)
 
 
-class Run:
+class Job:
     """Call `add` on each stream, then `denoise`, then `write` on each again. The first settles what the model is told.
 
     Several streams need a `lattice`, which gives a point that two of them hold the very same (M, 3) coordinates.

@@ -1,16 +1,20 @@
 """Writing triangle meshes."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
 from ..atomic import atomic_path
 from ..errors import InputError
-from ..shapes.mesh import Mesh
 from .output import Written
+
+if TYPE_CHECKING:  # It would load SciPy.
+    from ..shapes.mesh import Mesh
 
 
 def _ply(file: BinaryIO, mesh: Mesh) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from .. import io, report
 from ..atomic import stamp, together
 from ..denoiser import Denoiser
-from ..denoiser.run import Run
+from ..denoiser.run import Job
 from ..errors import InputError
 from ..jit import working_seconds
 from ..progress import Progress
@@ -43,7 +43,7 @@ class JointRun:
     ) -> None:
         self._part, self._tasks, self._denoiser, self._settings = part, tasks, denoiser, settings
         self._progress, self._started = progress, working_seconds()
-        self._run: Run | None = None
+        self._job: Job | None = None
         self._waiting: list[_Waiting] = []
         self._files = self._output_bytes = 0
 
@@ -68,12 +68,12 @@ class JointRun:
                 if path in self._tasks:
                     yield path, error
                 continue
-            if self._run and self._files == 1:
-                self._check_space(store, self._part.points * self._run.tiler.bytes_a_point)
-        if not (run := self._run) or not self._waiting:
+            if self._job and self._files == 1:
+                self._check_space(store, self._part.points * self._job.tiler.bytes_a_point)
+        if not (run := self._job) or not self._waiting:
             return
-        self._check_space(store, run.tiler.count * run.tiler.bytes_a_point)
-        run.denoise(self._denoiser.runner, self._progress)
+        self._check_space(store, job.tiler.count * job.tiler.bytes_a_point)
+        job.denoise(self._denoiser.runner, self._progress)
         rate = (working_seconds() - self._started) / max(sum(len(file.rows) for file in self._waiting), 1)
         for file in self._waiting:
             try:
@@ -88,15 +88,15 @@ class JointRun:
         task = self._tasks.get(path) or Task(path, io.output_path(path))
         stamps, stream = _stamps(task), self._open(task)
         stream.store, stream.window = store, self._part.lenders.get(path)
-        if not (self._run and self._files):
-            self._run = Run(stream, self._settings, self._denoiser.tile_points, stream.lattice())
+        if not (self._job and self._files):
+            self._job = Job(stream, self._settings, self._denoiser.tile_points, stream.lattice())
         size = stream.output_bytes() if path in self._tasks else 0
-        rows = self._run.add(stream, lent=path not in self._tasks)
+        rows = self._job.add(stream, lent=path not in self._tasks)
         self._files, self._output_bytes = self._files + 1, self._output_bytes + size
         if path in self._tasks:
             self._waiting.append(_Waiting(task, rows, stream.bounds, stamps))
 
-    def _write(self, file: _Waiting, run: Run, seconds: float) -> Summary:
+    def _write(self, file: _Waiting, job: Job, seconds: float) -> Summary:
         task = file.task
         with together(task.targets, task.input):
             for path, before, now in zip([task.input, *task.targets], file.stamps, _stamps(task), strict=True):
@@ -105,7 +105,7 @@ class JointRun:
                         f"{path}: {'changed' if before else 'appeared'} during the run; nothing was written"
                     )
             stream = self._open(task, file.bounds)
-            summary, others = run.write(stream, file.rows.start), self._files - 1
+            summary, others = job.write(stream, file.rows.start), self._files - 1
             note = f"Denoised together with {others:,} other file{'s' * (others > 1)}; --apart takes each alone."
             notes = (*summary.notes, *[note] * bool(others))
             summary = replace(summary, together_with=others, seconds=summary.seconds + seconds, notes=notes)
