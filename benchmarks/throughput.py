@@ -34,23 +34,28 @@ def real_clouds(data):
         yield name, points[is_point(points)]
 
 
-def beside_mls(name, points):
-    """A row of the table, and our times as multiples of MLS's."""
+def beside_mls(points):
+    """The seconds of Open3D's two MLS filters, and then of the models."""
     radius = 1.5 * np.median(KDTree(points).query(points[::50], NEIGHBOURS)[0][:, -1])
-    near = open3d.geometry.KDTreeSearchParamHybrid(radius, NEIGHBOURS)
-    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
-    calls = {"MLS": partial(cloud.smooth_mls, near)} | {k: partial(d, points) for k, d in MODELS.items()}
-    repeats = 0 if len(points) > 1e6 else 3 if len(points) > 1e4 else 51
-    peer, *ours = median_seconds(calls, repeats).values()
-    cells = [f"{len(points) / seconds / 1000:.0f} ({seconds / peer:.2f})" for seconds in ours]
-    return [name, f"{len(points):,}", f"{len(points) / peer / 1000:.0f}", *cells], np.divide(ours, peer)
+    legacy = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
+    calls = {
+        "tensor": partial(open3d.t.geometry.PointCloud(points).smooth_mls, radius, NEIGHBOURS),
+        "legacy": partial(legacy.smooth_mls, open3d.geometry.KDTreeSearchParamHybrid(radius, NEIGHBOURS)),
+    } | {name: partial(denoiser, points) for name, denoiser in MODELS.items()}
+    return np.array([*median_seconds(calls, 1 if len(points) > 1e6 else 3 if len(points) > 1e4 else 51).values()])
 
 
 def clouds(data):
-    rows, multiples = zip(*(beside_mls(*cloud) for cloud in real_clouds(data)), strict=True)
-    mean = ["Geometric mean", "", "", *(f"({value:.2f})" for value in np.exp(np.log(multiples).mean(0)))]
-    tori = [beside_mls("A noisy torus", noisy_torus(count).astype(float))[0] for count in (1000, 50_000, 2_000_000)]
-    return markdown(["Cloud", "Points", "MLS", *MODELS], [*rows, mean, *tori])
+    def row(name, count, rates):
+        return [name, count, f"{rates[0]:.0f}", *(f"{rate:.0f} ({rates[0] / rate:.2f})" for rate in rates[1:])]
+
+    def timed(named):
+        return [(name, f"{len(points):,}", len(points) / beside_mls(points) / 1000) for name, points in named]
+
+    real = timed(real_clouds(data))
+    mean = "Geometric mean", "", np.exp(np.log([rates for *_, rates in real]).mean(0))
+    tori = timed(("A noisy torus", noisy_torus(count).astype(float)) for count in (1000, 50_000, 2_000_000))
+    return markdown(["Cloud", "Points", "MLS", "Legacy MLS", *MODELS], [row(*each) for each in (*real, mean, *tori)])
 
 
 def frame(data):

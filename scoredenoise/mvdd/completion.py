@@ -13,8 +13,8 @@ from .isolation import check_alone, without_strays
 from .model import Model, Sampling
 from .picking import grown
 from .rigs import Placement
+from .setting import Setting
 from .shape import Shape, to_points
-from .surroundings import Surroundings
 
 FAR = 0.7
 """A return this far past the rig's centre, in its radii, is behind the object."""
@@ -28,7 +28,7 @@ class Observation:
     depth: np.ndarray  # (H, W) of the object, without strays; NaN elsewhere
     camera: Pinhole
     placement: Placement
-    scene: Surroundings | None = None
+    scene: Setting | None = None
     """Without one, there is nothing but empty space around the object."""
 
     @classmethod
@@ -47,7 +47,7 @@ class Observation:
         else:
             marked = np.nan_to_num(np.asarray(mask)) != 0 if pick is None else grown(points, pick, up)
             measured = valid & _sized(marked, "mask", camera)
-            scene = Surroundings.around(measured, points, camera, up)
+            scene = Setting.around(measured, points, camera, up)
             kept = scene.mask
         placement = Placement.around(points[kept] if scene is None else scene.extent(points[kept], up))
         return cls(points[measured], np.where(kept, image, np.nan), camera, replace(placement, up=tuple(up)), scene)

@@ -70,14 +70,14 @@ class JointRun:
                 continue
             if self._job and self._files == 1:
                 self._check_space(store, self._part.points * self._job.tiler.bytes_a_point)
-        if not (run := self._job) or not self._waiting:
+        if not (job := self._job) or not self._waiting:
             return
         self._check_space(store, job.tiler.count * job.tiler.bytes_a_point)
         job.denoise(self._denoiser.runner, self._progress)
         rate = (working_seconds() - self._started) / max(sum(len(file.rows) for file in self._waiting), 1)
         for file in self._waiting:
             try:
-                summary = self._write(file, run, rate * len(file.rows))
+                summary = self._write(file, job, rate * len(file.rows))
             except Exception as error:
                 store.unfinished = True
                 yield file.task.input, error

@@ -17,14 +17,14 @@ WIDTH = 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Surroundings:
+class Setting:
     depth: np.ndarray  # (H, W) of everything; NaN without a return
     mask: np.ndarray  # (H, W) the object's pixels
     camera: Pinhole
     floor: Plane | None
 
     @classmethod
-    def around(cls, mask: np.ndarray, points: np.ndarray, camera: Pinhole, up: np.ndarray) -> "Surroundings":
+    def around(cls, mask: np.ndarray, points: np.ndarray, camera: Pinhole, up: np.ndarray) -> "Setting":
         """Of (H, W, 3) `points`. The `mask` has returns alone, and may take in a little of the floor or the rest."""
         rough = without_strays(points, without_spill(points, mask))
         if floor := support_of(points[rough], np.where(mask[..., None], np.nan, points), up):
