@@ -74,7 +74,7 @@ def _split_classes(context: click.Context, option: click.Parameter, values: tupl
 @click.option("--checkpoints", metavar="FILE", help="Measure heights against these surveyed points, before and after.")
 @click.option("--json", "as_json", is_flag=True, help="Print each file's summary as one line of JSON.")
 @read_options
-@click.option("--tile-points", type=int, help="Points in a tile.  [default: 400000; on CUDA, by the card's memory]")
+@click.option("--tile-points", type=int, help="Points in a tile.  [default: 310000; on CUDA, by the card's memory]")
 @click.option("--scratch", metavar="FOLDER", help="Where a large file's tiles go.  [default: beside the output]")
 @click.option("--scheduler", metavar="ADDRESS", help="Denoise on the workers of this Dask scheduler.")
 @click.option("--search", type=click.Choice(["builtin", "torch-cluster"]), default="builtin", help="Neighbour search.")

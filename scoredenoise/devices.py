@@ -9,7 +9,7 @@ import torch
 from .errors import InputError
 from .ops.backends import has_triton
 
-CPU_TILE_POINTS, MOST_TILE_POINTS = 400_000, 8_000_000
+CPU_TILE_POINTS, MOST_TILE_POINTS = 310_000, 8_000_000
 TRITON_BYTES, PLAIN_BYTES = 5_500, 23_000
 """A card's memory for each point that `default` denoises, with Triton and without."""
 HEADROOM = 2.25

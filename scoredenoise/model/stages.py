@@ -37,7 +37,7 @@ ROUND = 0.115, 0.14
 THICKNESSES = 5.0
 """No move is longer than this many times the cloud's `thickness` around the point."""
 UNUSUAL, ALWAYS_ALLOWED = 3.5, 0.75
-"""Nor than the first times the mean move around it, unless it is under the second in spacings."""
+"""Nor than the first times the mean move around it (twice that in a sample), unless under the second in spacings."""
 CONTEXT = 1
 """Around the points that need it, the network also sees the neighbourhood of a scale this much coarser."""
 
@@ -80,7 +80,7 @@ def denoise_points(
     loose = verdict.loose.sigmoid()
     trust, wooded = 1 - _ramp(loose, *DOUBT), _ramp(_widely(loose[:, None], pyramid, 0, 1)[:, 0], *WOODED)
     bound = torch.minimum(THICKNESSES * thickness(pyramid)[:, 0], AMONG_TREES * finest.spacing / wooded.square())
-    moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound)
+    moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound, UNUSUAL * (1 + sampled[:, 0]))
     apart = sampled * (proposal.moves - verdict.moves)
     uncertainty = (verdict.uncertainty.square() + around(dot(apart, apart)[:, None], finest)[:, 0]).sqrt()
     return Findings(by_row(moves), finest.spacing, uncertainty, stray, (trust == 0) & ~stray)
@@ -137,9 +137,9 @@ def _ramp(values: Tensor, low: float, high: float) -> Tensor:
     return ((values - low) / (high - low)).clamp(0, 1)
 
 
-def _bounded(moves: Tensor, scale: Scale, bound: Tensor) -> Tensor:
-    """Cut the moves to their (N,) `bound`, and those far longer than their neighbours', which noise cannot explain."""
+def _bounded(moves: Tensor, scale: Scale, bound: Tensor, unusual: Tensor) -> Tensor:
+    """Cut the moves to their (N,) `bound`, and to `unusual` (N,) times their neighbours', which noise cannot pass."""
     moves = moves.nan_to_num(0, 0, 0)
     lengths = dot(moves, moves).sqrt()
-    usual = torch.maximum(ALWAYS_ALLOWED * scale.spacing, UNUSUAL * smoothed(lengths, scale.own))
+    usual = torch.maximum(ALWAYS_ALLOWED * scale.spacing, unusual * smoothed(lengths, scale.own))
     return moves * (usual.minimum(bound) / lengths).nan_to_num(0).clamp_max(1)[:, None]
