@@ -124,7 +124,7 @@ def bench(
 
 
 def _bench_scenes(
-    scenes: tuple[str, ...], denoiser: "Denoiser", own: dict[str, "Method"], seed: int, baselines: bool, as_json: bool
+    scenes: tuple[str, ...], denoiser: Denoiser, own: dict[str, Method], seed: int, baselines: bool, as_json: bool
 ) -> None:
     from scoredenoise.bench.campaigns import run_campaign
 
@@ -143,7 +143,7 @@ def _bench_scenes(
     echo_table(table)
 
 
-def _echo_cell(result: "CellResult") -> None:
+def _echo_cell(result: CellResult) -> None:
     cell, rows = result.cell, result.rows
     deviation = f"deviation {result.deviation:.3g}% {'along the ray' if cell.scanned else 'on each axis moved'}"
     click.echo(f"\n{cell.noise}, s = {cell.level:g}% ({deviation}), {cell.points:,} {result.clouds} points")

@@ -109,7 +109,7 @@ def denoise(
         raise click.exceptions.Exit(1)
 
 
-def _print(result: "Summary | Failure", as_json: bool) -> None:
+def _print(result: Summary | Failure, as_json: bool) -> None:
     from tqdm import tqdm
 
     from scoredenoise.pipeline import Failure

@@ -40,7 +40,7 @@ def evaluate(
     plot: Path | None,
     as_json: bool,
     overwrite: bool,
-    reading: "ReadOptions",
+    reading: ReadOptions,
     **protocol: Any,
 ) -> None:
     """Score any tool's RESULTS against a clean cloud or a mesh.
@@ -59,7 +59,7 @@ def evaluate(
 
 
 def _files(
-    paths: tuple[Path, ...], truth: Path, mesh: Path | None, plot: Path | None, reading: "ReadOptions", as_json: bool
+    paths: tuple[Path, ...], truth: Path, mesh: Path | None, plot: Path | None, reading: ReadOptions, as_json: bool
 ) -> None:
     from scoredenoise.atomic import together
     from scoredenoise.bench.evaluation import Reference, evaluate_file
@@ -90,7 +90,7 @@ def _files(
             draw_errors(plot, {name: (e.points, e.errors) for name, e in found.items()}, f"distance to {target}")
 
 
-def _folders(samples: Path, references: Path, protocol: dict[str, Any], reading: "ReadOptions", as_json: bool) -> None:
+def _folders(samples: Path, references: Path, protocol: dict[str, Any], reading: ReadOptions, as_json: bool) -> None:
     from scoredenoise.bench.evaluation import SetProtocol, evaluate_folders
 
     with progress_bar() as progress:

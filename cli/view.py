@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @click.argument("first")
 @click.argument("second", required=False)
 @read_options
-def view(first: str, second: str | None, reading: "ReadOptions") -> None:
+def view(first: str, second: str | None, reading: ReadOptions) -> None:
     """Show a cloud in Open3D's viewer. With two, the space bar flips between them."""
     from scoredenoise.io import read
     from scoredenoise.report.viewer import require_display, show

@@ -91,7 +91,7 @@ def _draft(target: Path) -> Iterator[Path]:
         try:
             stack.enter_context(own_folder(folder))
             folder /= "draft"
-        except (InputError, OSError, NotImplementedError):  # It is in use, or this file system has no locks.
+        except InputError, OSError, NotImplementedError:  # It is in use, or this file system has no locks.
             folder = target.with_name(f".partial-{uuid.uuid4().hex[:12]}")
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()

@@ -28,13 +28,13 @@ class Pinhole:
             raise InputError("camera intrinsics must be finite, with focal lengths that are not zero")
 
     @classmethod
-    def from_fov(cls, width: int, height: int, degrees: float) -> "Pinhole":
+    def from_fov(cls, width: int, height: int, degrees: float) -> Pinhole:
         """Square pixels, centred, with this horizontal field of view."""
         focal = float(width / 2 / np.tan(np.radians(degrees) / 2))
         return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
     @classmethod
-    def from_matrix(cls, matrix: ArrayLike, width: int, height: int) -> "Pinhole":
+    def from_matrix(cls, matrix: ArrayLike, width: int, height: int) -> Pinhole:
         """From K = [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]."""
         k = np.asarray(matrix, dtype=np.float64)
         if k.shape != (3, 3) or not np.allclose([k[0, 1], k[1, 0], *k[2]], [0, 0, 0, 0, 1]):

@@ -169,30 +169,30 @@ class Cloud:
         if self.faces is not None or (self.layout and self.layout.indexed):
             raise InputError("points cannot be removed from a file with faces or edges; flag them (--outliers flag)")
 
-    def with_points(self, points: ArrayLike) -> "Cloud":
+    def with_points(self, points: ArrayLike) -> Cloud:
         """The same rows at other (N, 3) positions."""
         return replace(self, points=cast(np.ndarray, points))
 
-    def with_fields(self, fields: Mapping[str, Any]) -> "Cloud":
+    def with_fields(self, fields: Mapping[str, Any]) -> Cloud:
         """Add fields at the end, or replace those of the same name."""
         return replace(self, fields={**self.fields, **fields})
 
-    def with_normals(self, normals: np.ndarray) -> "Cloud":
+    def with_normals(self, normals: np.ndarray) -> Cloud:
         """Replace the stored normals with these (N, 3), or add them."""
         return self.with_fields(dict(zip(self.normal_names or NORMALS, normals.astype(np.float32).T, strict=True)))
 
-    def with_outliers(self, mask: np.ndarray) -> "Cloud":
+    def with_outliers(self, mask: np.ndarray) -> Cloud:
         """Mark the rows of an (N,) bool mask by a 1 in the field "outlier"."""
         return self.with_fields({"outlier": mask.astype(np.uint8)})
 
-    def without(self, mask: np.ndarray) -> "Cloud":
+    def without(self, mask: np.ndarray) -> Cloud:
         """Remove the rows of an (N,) bool mask. A grid keeps its shape, and the cells become NaN."""
         self.check_removable()
         if self.grid:
             return self.with_points(np.where(mask[:, None], np.nan, self.points))
         return self.rows(~mask)
 
-    def rows(self, keep: np.ndarray) -> "Cloud":
+    def rows(self, keep: np.ndarray) -> Cloud:
         """The rows of an (N,) bool mask, with no grid. Whatever refers to rows by their number is not renumbered."""
         several = self.viewpoint is not None and np.ndim(self.viewpoint) == 2
         return replace(

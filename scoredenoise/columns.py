@@ -1,14 +1,13 @@
 """Named tuples of per-point columns, handled without knowing their names. A column that is None is absent."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 
 Array = Any
 """A NumPy array or a tensor."""
-Columns = TypeVar("Columns", bound=Any)
 ROW = "_row"
 """A record's number in its cloud. No field of a named tuple can have this name."""
 
@@ -25,12 +24,12 @@ def on_host(values: Any) -> np.ndarray:
     return np.asarray(values)
 
 
-def each(function: Callable[[Array], Array], columns: Columns) -> Columns:
+def each[Columns: Any](function: Callable[[Array], Array], columns: Columns) -> Columns:
     """The same kind of tuple, with the function applied to every column."""
     return columns._make(None if values is None else function(values) for values in columns)
 
 
-def joined(parts: Sequence[Columns]) -> Columns:
+def joined[Columns: Any](parts: Sequence[Columns]) -> Columns:
     """The rows of all the parts, in turn."""
     columns = zip(*parts, strict=True)
     return parts[0]._make(None if some[0] is None else library(some[0]).concatenate(some) for some in columns)
@@ -50,7 +49,7 @@ def pack(rows: np.ndarray, columns: Any, record: np.dtype) -> np.ndarray:
     return records
 
 
-def unpack(records: np.ndarray, kind: type[Columns]) -> Columns:
+def unpack[Columns: Any](records: np.ndarray, kind: type[Columns]) -> Columns:
     """Contiguous copies of the columns of (N,) records."""
     names = records.dtype.names or ()
     return kind._make(records[name].copy() if name in names else None for name in kind._fields)

@@ -6,7 +6,7 @@ from types import ModuleType
 
 from .errors import MissingExtraError
 
-X86_ONLY_ON_LINUX = ("embreex", "point-cloud-utils", "pye57")
+X86_ONLY_ON_LINUX = ("embreex", "pye57")
 """The packages that an install leaves out on Linux with any other processor, as they have no wheel for it."""
 
 

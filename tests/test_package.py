@@ -42,7 +42,7 @@ def test_all_leaves_out_only_what_has_no_wheel(system, machine):
     config.read(ROOT / "setup.cfg")
     lines = config["options"]["install_requires"] + config["options.extras_require"]["all"]
     needs = [Requirement(line) for line in lines.splitlines() if line]
-    where = {"sys_platform": system, "platform_machine": machine, "python_version": "3.12"}
+    where = {"sys_platform": system, "platform_machine": machine}
     left_out = {need.name for need in needs if need.marker and not need.marker.evaluate(where)}
     assert left_out == set(X86_ONLY_ON_LINUX if machine == "aarch64" else ())
 

@@ -62,7 +62,7 @@ class Dataset:
     _clean: dict[tuple[str, int, int], np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str] | None = None) -> "Dataset":
+    def load(cls, folder: str | os.PathLike[str] | None = None) -> Dataset:
         """The built-in shapes, or a `folder` in the PU-Net layout, or a folder of meshes."""
         if folder is None:
             return cls("built-in", {name: make() for name, make in builtin.SHAPES.items()})

@@ -25,7 +25,7 @@ class Reference:
     mesh: Mesh | None
 
     @classmethod
-    def read(cls, path: Path, mesh_path: Path | None = None, reading: ReadOptions | None = None) -> "Reference":
+    def read(cls, path: Path, mesh_path: Path | None = None, reading: ReadOptions | None = None) -> Reference:
         """A file with faces is the mesh, unless `mesh_path` names another."""
         cloud = files.read_cloud(path, reading)
         if mesh_path:

@@ -41,7 +41,6 @@ class CellResult:
 
 def check_extras(cells: Sequence[Cell], baselines: bool) -> None:
     """Name a missing dependency before the first cell is run."""
-    require("point_cloud_utils")
     if any(cell.scanned for cell in cells):
         require("embreex", "scanner")
     if baselines:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,10 +21,8 @@ from .limits import Rounding, with_limits
 from .moves import Moves
 from .selection import Selection
 
-T = TypeVar("T")
 
-
-class Stream(ABC, Generic[T]):
+class Stream[T](ABC):
     """Where a run's points come from and go to. The defaults are those of one chunk in memory."""
 
     first: Cloud
@@ -43,10 +41,10 @@ class Stream(ABC, Generic[T]):
         """Every chunk, in order."""
         yield self.first
 
-    def reserve(self, bytes_a_point: int) -> None:
+    def reserve(self, bytes_a_point: int) -> None:  # noqa: B027
         """Refuse a run whose tiles would not fit in the store."""
 
-    def prepare(self) -> None:
+    def prepare(self) -> None:  # noqa: B027
         """Settle the output's precision, once every chunk has been seen."""
 
     @abstractmethod
@@ -58,7 +56,7 @@ class Stream(ABC, Generic[T]):
         """Make the output from the moves of each chunk."""
 
 
-def denoise_stream(stream: Stream[T], controls: Controls, runner: Runner, tile_points: int, progress: Progress) -> T:
+def denoise_stream[T](stream: Stream[T], controls: Controls, runner: Runner, tile_points: int, progress: Progress) -> T:
     """Denoise anything. An array is a stream of one chunk, and a small cloud is one tile."""
     job = Job(stream, controls, tile_points)
     stream.reserve(job.tiler.bytes_a_point)
@@ -111,7 +109,7 @@ class Job:
         """Run the model on every tile."""
         self.tiler.run(runner, self._options, progress)
 
-    def write(self, stream: Stream[T], start: int = 0) -> T:
+    def write[T](self, stream: Stream[T], start: int = 0) -> T:
         """Make the output of the stream whose rows begin at `start`. Streams are written in the order they came."""
         controls, chunks = self._begin(stream)[1], map(self._select, stream.read("Writing"))
         self.tiler.seek(start)

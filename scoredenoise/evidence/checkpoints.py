@@ -51,7 +51,7 @@ class ErrorFigures:
     """The one that is farthest from zero, with its sign."""
 
     @classmethod
-    def of(cls, errors: list[float]) -> "ErrorFigures | None":
+    def of(cls, errors: list[float]) -> ErrorFigures | None:
         """None if there are no errors."""
         if not errors:
             return None

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from .precision import Precision
 MAX_WHOLE_BYTES = 4 * 2**30
 """The largest file that is read when its format or encoding cannot be read in chunks."""
 MAX_COLUMNS = 4096
-
-L = TypeVar("L", bound=Layout)
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ class Writer(ABC):
         """Write `clouds`, which begin with `first` and all have its fields."""
 
 
-def reusable(cloud: Cloud, kind: type[L]) -> L | None:
+def reusable[L: Layout](cloud: Cloud, kind: type[L]) -> L | None:
     """The cloud's layout, if it is of this kind and still describes the cloud."""
     layout = cloud.layout
     fits = isinstance(layout, kind) and cloud.stored is not None and set(layout.names) <= set(cloud.fields)

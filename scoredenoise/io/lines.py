@@ -1,9 +1,7 @@
 """What the writers of text formats share."""
 
-from typing import Generic
-
-from ..cloud import Cloud
-from .base import L, Target, Writer
+from ..cloud import Cloud, Layout
+from .base import Target, Writer
 from .precision import Typed, for_text
 
 _SINGLE_DECIMALS = 9
@@ -20,7 +18,7 @@ class LineWriter(Writer):
             self.precision = for_text(cloud.points, _SINGLE_DECIMALS if cloud.layout.single else cloud.layout.decimals)
 
 
-class LineRewriter(LineWriter, Generic[L]):
+class LineRewriter[L: Layout](LineWriter):
     """One that writes a file back in its own `layout`."""
 
     keeps_layout = True

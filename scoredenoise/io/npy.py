@@ -26,7 +26,7 @@ def reader(path: Path, options: ReadOptions) -> Reader:
         try:
             read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
             shape, _, dtype = read_header(file)
-        except (ValueError, SyntaxError, TokenError):
+        except ValueError, SyntaxError, TokenError:
             raise InputError("not a .npy file, or cut short: its header cannot be read") from None
         size = path.stat().st_size - file.tell()
     if dtype.hasobject:

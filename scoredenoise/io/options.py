@@ -20,7 +20,7 @@ class ReadOptions:
     """Text: the decimal mark, "point" or "comma"."""
     bin_columns: int | None = None
     """`.bin`: how many float32 make a point."""
-    intrinsics: "str | os.PathLike[str] | Pinhole | None" = None
+    intrinsics: str | os.PathLike[str] | Pinhole | None = None
     """Depth PNG: "fx,fy,cx,cy", a file with the camera matrix, or a camera."""
     depth_scale: float = 1000.0
     """Depth PNG: stored steps in one unit of the cloud."""

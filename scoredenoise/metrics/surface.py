@@ -1,10 +1,10 @@
 """Exact distances between a cloud and a mesh."""
 
 import numpy as np
+from igl import point_mesh_squared_distance
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from ..extras import require
 from ..jit import njit
 from ..shapes.mesh import Mesh
 from .clouds import as_points, check_units, distinct, in_spatial_order
@@ -17,13 +17,10 @@ Vector = tuple[float, float, float]
 def surface_squared(points: ArrayLike, mesh: Mesh) -> np.ndarray:
     """The squared distance (N,) from each point to the mesh."""
     check_units(points := as_points(points), mesh.vertices)
-    centre, closest = mesh.bounding_sphere[0], require("point_cloud_utils").closest_points_on_mesh
-
-    def measure(queries: np.ndarray) -> np.ndarray:
-        # The library misreads an array of one row, so the first row is asked for twice.
-        return closest(np.concatenate([queries[:1], queries]), mesh.vertices - centre, mesh.faces)[0][1:] ** 2
-
-    return in_spatial_order(measure, points - centre)
+    centre = mesh.bounding_sphere[0]
+    return in_spatial_order(
+        lambda queries: point_mesh_squared_distance(queries, mesh.vertices - centre, mesh.faces)[0], points - centre
+    )
 
 
 def face_squared(points: ArrayLike, mesh: Mesh) -> np.ndarray:

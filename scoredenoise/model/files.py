@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +17,6 @@ from .network import Network
 KIND = "denoiser"
 JUDGE = "judge"
 """The judge's key in the config, and the start of its tensors' names."""
-Part = TypeVar("Part", bound=nn.Module)
 
 
 def build_network(config: Architecture, seed: int = 0) -> Network:
@@ -50,7 +49,7 @@ def load_judge(name_or_path: str | os.PathLike[str]) -> Judge:
     return _filled(name_or_path, lambda: build_judge(JudgeShape(**config[JUDGE])), own)
 
 
-def _seeded(build: Callable[[], Part], seed: int) -> Part:
+def _seeded[Part: nn.Module](build: Callable[[], Part], seed: int) -> Part:
     """A new module, made without touching torch's global random state."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -61,7 +60,9 @@ def _without(config: Mapping[str, Any], key: str) -> dict[str, Any]:
     return {name: value for name, value in dict(config).items() if name != key}
 
 
-def _filled(source: str | os.PathLike[str], build: Callable[[], Part], tensors: Mapping[str, Tensor]) -> Part:
+def _filled[Part: nn.Module](
+    source: str | os.PathLike[str], build: Callable[[], Part], tensors: Mapping[str, Tensor]
+) -> Part:
     try:
         part = build()
         part.load_state_dict(tensors)

@@ -34,7 +34,7 @@ class Observation:
     @classmethod
     def of(
         cls, depth: ArrayLike, camera: Pinhole, mask: ArrayLike | None = None, pick: tuple[int, int] | None = None
-    ) -> "Observation":
+    ) -> Observation:
         if mask is not None and pick is not None:
             raise InputError("give a mask or a pixel to pick, not both")
         image = _sized(np.asarray(depth, dtype=np.float64), "depth image", camera)

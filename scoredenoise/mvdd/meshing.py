@@ -32,7 +32,7 @@ def to_mesh(shape: Shape) -> Mesh:
     points = _averaged(points, pixel)
     corner = points.min(0) - ball - 2 * voxel
     counts = (np.ptp(points, axis=0) + 2 * ball) // voxel + 6
-    grid = corner + voxel * np.moveaxis(np.indices(counts.astype(int)), 0, -1)
+    grid = corner + voxel * np.moveaxis(np.indices(counts.astype(int).tolist()), 0, -1)
 
     # Grow the points by the ball, fill what that encloses, and shrink it again.
     grown = ball - _distance(grid, points, 2 * ball)

@@ -92,7 +92,7 @@ class Placement:
     up: tuple[float, float, float] = (0, -1, 0)
 
     @classmethod
-    def around(cls, seen: np.ndarray) -> "Placement":
+    def around(cls, seen: np.ndarray) -> Placement:
         """From the points (N, 3) that the camera sees. Training places the rig in the same way."""
         centre, radius = bounding_sphere(seen)
         return cls(centre, min(MARGIN * radius, float(np.linalg.norm(centre)) / NEAREST))

@@ -24,7 +24,7 @@ class Setting:
     floor: Plane | None
 
     @classmethod
-    def around(cls, mask: np.ndarray, points: np.ndarray, camera: Pinhole, up: np.ndarray) -> "Setting":
+    def around(cls, mask: np.ndarray, points: np.ndarray, camera: Pinhole, up: np.ndarray) -> Setting:
         """Of (H, W, 3) `points`. The `mask` has returns alone, and may take in a little of the floor or the rest."""
         rough = without_strays(points, without_spill(points, mask))
         if floor := support_of(points[rough], np.where(mask[..., None], np.nan, points), up):

@@ -38,7 +38,7 @@ class Folder:
     files: tuple[str, ...]  # relative to the root
 
     @classmethod
-    def scan(cls, root: Path) -> "Folder":
+    def scan(cls, root: Path) -> Folder:
         if not root.is_dir():
             raise InputError(f"{root}: not a folder")
         classes = [path for path in root.iterdir() if path.is_dir()]

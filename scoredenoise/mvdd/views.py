@@ -18,14 +18,14 @@ class Views(NamedTuple):
     neighbours: Tensor  # (B, V, V - 1) the other views, nearest first
 
     @classmethod
-    def of(cls, rigs: Sequence[Rig], device: torch.device) -> "Views":
+    def of(cls, rigs: Sequence[Rig], device: torch.device) -> Views:
         return cls(
             torch.tensor(np.array([rig.poses[:, :3, :3].mT for rig in rigs]), dtype=torch.float32, device=device),
             torch.tensor(np.stack([rig.distances for rig in rigs]), dtype=torch.float32, device=device),
             torch.tensor(np.stack([rig.neighbours(VIEWS - 1) for rig in rigs]), device=device),
         )
 
-    def take(self, index: Tensor) -> "Views":
+    def take(self, index: Tensor) -> Views:
         return Views(*(field[index] for field in self))
 
     def rays(self, size: int) -> tuple[Tensor, Tensor]:

@@ -53,7 +53,7 @@ def plan(paths: list[Path], together: bool | None, reach: float) -> list[Part]:
     return sorted(parts, key=lambda part: places[part.files[0]])
 
 
-def _footprints(paths: list[Path]) -> "dict[Path, Footprint]":
+def _footprints(paths: list[Path]) -> dict[Path, Footprint]:
     paths = [path for path in paths if path.is_file() and io.is_cloud_file(path) and io.format_of(path).module == "las"]
     if len(paths) < 2:
         return {}
@@ -69,7 +69,7 @@ def _grouped(paths: Iterable[Path], key: Callable[[Path], Hashable]) -> list[lis
     return list(groups.values())
 
 
-def _surveys(footprints: "dict[Path, Footprint]") -> Iterator[tuple[list[Path], Path | None]]:
+def _surveys(footprints: dict[Path, Footprint]) -> Iterator[tuple[list[Path], Path | None]]:
     """Sets of files that neighbours connect, and in which no two cover the same ground; or a file and its rival.
 
     Where some do, their folders may tell the dates apart. Within a folder nothing does, so those files stay alone.
@@ -97,7 +97,7 @@ def _surveys(footprints: "dict[Path, Footprint]") -> Iterator[tuple[list[Path], 
 class _Layout:
     """Boxes, and how they lie to each other. Pairs are not kept, as all may cover the same ground."""
 
-    def __init__(self, footprints: "list[Footprint]") -> None:
+    def __init__(self, footprints: list[Footprint]) -> None:
         boxes = np.array([footprint.box for footprint in footprints])
         self._centres, self._spacings = boxes.mean(axis=1), np.array([footprint.spacing for footprint in footprints])
         # A box with no width still has to be inside another, or not.
@@ -117,7 +117,7 @@ class _Layout:
         return near[close & ~same], near[same]
 
 
-def _parts(survey: list[Path], footprints: "Mapping[Path, Footprint]", reach: float) -> Iterator[Part]:
+def _parts(survey: list[Path], footprints: Mapping[Path, Footprint], reach: float) -> Iterator[Part]:
     boxes, counts = (
         np.array([footprints[p].box for p in survey]),
         np.array([footprints[p].count for p in survey], float),

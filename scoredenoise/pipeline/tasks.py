@@ -21,7 +21,7 @@ class Task:
     report: Path | None = None
 
     @classmethod
-    def of(cls, path: Path, output: PathLike | None, report: PathLike | None, several: bool = False) -> "Task":
+    def of(cls, path: Path, output: PathLike | None, report: PathLike | None, several: bool = False) -> Task:
         """With several inputs, `output` and `report` are folders. With one, they are if they look like folders."""
         if output is None:
             target = io.output_path(path)

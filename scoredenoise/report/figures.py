@@ -47,7 +47,7 @@ def draw_errors(path: Path, clouds: Mapping[str, tuple[np.ndarray, np.ndarray]],
     _save(figure, path)
 
 
-def draw_grid(path: Path, results: Sequence["CellResult"]) -> None:
+def draw_grid(path: Path, results: Sequence[CellResult]) -> None:
     """Bars of error against noise level: a column for each noise, and rows of CD and P2S for each number of points."""
     noises = list(dict.fromkeys(result.cell.noise for result in results))
     rows = [(count, metric) for count in sorted({result.cell.points for result in results}) for metric in ("cd", "p2s")]
@@ -62,7 +62,7 @@ def draw_grid(path: Path, results: Sequence["CellResult"]) -> None:
     _save(figure, path)
 
 
-def _bars(axis: Any, results: list["CellResult"], metric: str) -> None:
+def _bars(axis: Any, results: list[CellResult], metric: str) -> None:
     results = sorted(results, key=lambda result: result.cell.level)
     names = list(results[0].rows)
     width = 0.85 / len(names)

@@ -36,7 +36,7 @@ class Sampler:
     def moved(self) -> int:
         return int(self.tail.counts.sum())
 
-    def add_moves(self, moves: "Moves") -> None:
+    def add_moves(self, moves: Moves) -> None:
         """Take in a chunk of a run, with the points that were left alone."""
         chunk, estimate, valid = moves.chunk, moves.estimate, moves.chunk.valid
         points = chunk.cloud.points

@@ -1,14 +1,12 @@
 """Random numbers, directions and smooth functions for procedural shapes and scans."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from .mesh import unit
 
-T = TypeVar("T")
 Rng = np.random.Generator
 
 
@@ -20,11 +18,11 @@ def chance(rng: Rng, probability: float) -> bool:
     return rng.random() < probability
 
 
-def pick(rng: Rng, options: Sequence[T]) -> T:
+def pick[T](rng: Rng, options: Sequence[T]) -> T:
     return options[int(rng.integers(len(options)))]
 
 
-def weighted(rng: Rng, weights: dict[T, float]) -> T:
+def weighted[T](rng: Rng, weights: dict[T, float]) -> T:
     """A key, drawn in proportion to its value."""
     shares = np.array(list(weights.values()))
     return list(weights)[rng.choice(len(shares), p=shares / shares.sum())]

@@ -81,14 +81,14 @@ class Mesh:
         used[self.faces] = True
         return bounding_sphere(self.vertices[used])
 
-    def normalised(self) -> "Mesh":
+    def normalised(self) -> Mesh:
         """Centred on the origin, with a bounding radius of 1."""
         centre, radius = self.bounding_sphere
         if radius == 0:
             raise InputError("the mesh has no extent: all of its vertices are in one place")
         return Mesh((self.vertices - centre) / radius, self.faces)
 
-    def transformed(self, matrix: np.ndarray, offset: ArrayLike = 0.0) -> "Mesh":
+    def transformed(self, matrix: np.ndarray, offset: ArrayLike = 0.0) -> Mesh:
         """Each vertex v moved to `matrix` (3, 3) @ v + `offset`."""
         faces = self.faces if np.linalg.det(matrix) >= 0 else self.faces[:, ::-1]
         return Mesh(self.vertices @ matrix.T + np.asarray(offset), faces)

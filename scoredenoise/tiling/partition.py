@@ -13,8 +13,8 @@ class Split:
 
     axis: int
     value: float
-    below: "Split | None"
-    above: "Split | None"
+    below: Split | None
+    above: Split | None
 
 
 def partition(sample: np.ndarray, capacity: float) -> Split | None:

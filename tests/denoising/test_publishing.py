@@ -162,7 +162,6 @@ def test_an_output_too_coarse_for_the_points_never_appears(fast, make, tmp_path,
 
 
 def test_a_noisy_cloud_never_appears_without_its_clean_one(make, tmp_path):
-    pytest.importorskip("point_cloud_utils")
     mesh = scoredenoise.write(tmp_path / "a.off", scoredenoise.Cloud(make.sheet(5), faces=make.grid_faces(5))).path
     before = contents(tmp_path)
     with pytest.raises(InputError, match="only read"):

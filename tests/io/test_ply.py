@@ -49,7 +49,7 @@ def assert_same_but_axes(old, new):
     assert [element.name for element in new] == [element.name for element in old]
     for element in old:
         for name in set(element.data.dtype.names) - set("xyz"):
-            assert all(map(np.array_equal, element[name], new[element.name][name]))
+            assert all(map(np.array_equal, element[name], new[element.name][name], strict=True))
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=120)

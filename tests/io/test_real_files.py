@@ -29,7 +29,7 @@ def assert_same_records(old, new, points):
             np.testing.assert_allclose(new[name], points[:, "xyz".index(name.lower())], rtol=1e-7)
         else:
             assert (
-                all(map(np.array_equal, old[name], new[name]))
+                all(map(np.array_equal, old[name], new[name], strict=True))
                 if old[name].dtype == object
                 else old[name].tobytes() == new[name].tobytes()
             )

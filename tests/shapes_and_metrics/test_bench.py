@@ -15,8 +15,6 @@ from scoredenoise.cli.main import main
 from scoredenoise.errors import InputError
 from scoredenoise.shapes.scanner import CAMPAIGNS
 
-pytest.importorskip("point_cloud_utils")
-
 
 def onto_sphere(points):
     return points / np.linalg.norm(points, axis=1, keepdims=True)

@@ -14,8 +14,6 @@ from scoredenoise.bench.data import NOISES
 from scoredenoise.cli import measuring
 from scoredenoise.cli.main import main
 
-pytest.importorskip("point_cloud_utils")
-
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch, save_off, cube, rng):

@@ -20,7 +20,6 @@ def test_chamfer_counts_every_copy_of_a_point():
 
 
 def test_distances_to_a_square(square):
-    pytest.importorskip("point_cloud_utils")
     assert surface_squared([[0.3, 0.6, 2], [3, 0.5, 0], [-1, -1, 1]], square) == pytest.approx([4, 4, 3])
     assert p2s([[0.9, 0.1, 1]], square) == pytest.approx(1)
     assert p2m([[0.9, 0.1, 1]], square) == pytest.approx(1 + (1 + 1.32) / 2)
@@ -29,7 +28,6 @@ def test_distances_to_a_square(square):
 @settings(derandomize=True, deadline=None, database=None, max_examples=30)
 @given(st.integers(0, 10**6), st.integers(1, 400), st.sampled_from([0, 1e6]))
 def test_face_distances_equal_brute_force(seed, count, origin):
-    pytest.importorskip("point_cloud_utils")
     rng = np.random.default_rng(seed)
     mesh = Mesh(rng.normal(size=(6, 3)) + origin, rng.integers(6, size=(10, 3)))  # some faces are lines or points
     points = rng.normal(size=(count, 3)) * rng.uniform(0.1, 3) + origin

@@ -1,10 +1,7 @@
 import importlib
 from pathlib import Path
 
-import pytest
 from click.testing import CliRunner
-
-pytest.importorskip("point_cloud_utils")
 
 
 def test_a_section_is_redone_and_the_others_stay(tmp_path, save_off, cube, monkeypatch):

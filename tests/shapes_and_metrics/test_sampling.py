@@ -59,7 +59,6 @@ def test_a_crowd_denser_than_any_surface_is_thinned_to_its_corners(rng):
 @settings(derandomize=True, deadline=None, database=None, max_examples=40)
 @given(st.integers(0, 10**6), st.integers(1, 300), st.sampled_from(METHODS), st.sampled_from([1e-6, 1, 1e6]))
 def test_any_soup_gives_the_count_on_its_surface(seed, count, method, scale):
-    pytest.importorskip("point_cloud_utils")
     rng = np.random.default_rng(seed)
     mesh = Mesh(rng.normal(size=(8, 3)) * scale, np.r_[[[0, 1, 2]], rng.integers(8, size=(6, 3))])
     points, normals = sample_surface(mesh, count, rng, method)

@@ -34,7 +34,7 @@ class Number:
     offset: float = 0.0
 
     @classmethod
-    def of(cls, dtype: Any, value: float = 0) -> "Number":
+    def of(cls, dtype: Any, value: float = 0) -> Number:
         """One with the range of a NumPy type."""
         dtype = np.dtype(dtype)
         if dtype.kind == "f":
@@ -43,7 +43,7 @@ class Number:
         return cls.integer(int(value), int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
 
     @classmethod
-    def integer(cls, value: int, low: int, high: int) -> "Number":
+    def integer(cls, value: int, low: int, high: int) -> Number:
         """One in the narrowest type that holds its range."""
         dtype = next(t for t in _INTEGERS if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
         return cls(np.dtype(dtype), value, low, high)
@@ -53,7 +53,7 @@ class Number:
         raw = self.value if raw is None else raw
         return raw if self.scale is None else raw * self.scale + self.offset
 
-    def holding(self, raw: np.ndarray) -> "Number":
+    def holding(self, raw: np.ndarray) -> Number:
         """The same definition, with limits that include these values."""
         low, high = (end.reduce(raw).item() for end in (np.fmin, np.fmax)) if len(raw) else (self.low, self.high)
         if self.dtype.kind == "f" and not np.isfinite([low, high]).all():
@@ -178,7 +178,7 @@ class Branch:
     def __init__(self, file: Any, node: Any, spare: dict[str, str]) -> None:
         self._file, self._node, self._spare, self._libe57 = file, node, spare, library()
 
-    def add(self, name: str | None, value: Any) -> "Branch":
+    def add(self, name: str | None, value: Any) -> Branch:
         """Write a child with all that it holds. The children of a vector have no name."""
         if name and ":" in name and (prefix := name.partition(":")[0]) in self._spare:
             self._file.extensionsAdd(prefix, self._spare.pop(prefix))

@@ -50,7 +50,7 @@ def read_crs(envelope: Envelope) -> Crs | None:
     return Crs(name, plane[0], z_factor=height[1] / plane[1] if height else 1.0, metres=plane[1], geocentric=geocentric)
 
 
-def _parse(text_or_code: str | int | None) -> "pyproj.CRS | None":
+def _parse(text_or_code: str | int | None) -> pyproj.CRS | None:
     import pyproj
 
     if isinstance(text_or_code, str) or text_or_code in _EPSG_CODES:
@@ -59,7 +59,7 @@ def _parse(text_or_code: str | int | None) -> "pyproj.CRS | None":
     return None
 
 
-def _axis_unit(crs: "pyproj.CRS | None", vertical: bool) -> Unit | None:
+def _axis_unit(crs: pyproj.CRS | None, vertical: bool) -> Unit | None:
     axes = [axis for axis in (crs.axis_info if crs else []) if (axis.direction in ("up", "down")) == vertical]
     return (axes[0].unit_name, axes[0].unit_conversion_factor) if axes else None
 

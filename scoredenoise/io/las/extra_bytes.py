@@ -25,7 +25,7 @@ class Descriptor:
     data: bytes
 
     @classmethod
-    def new(cls, name: str, kind: int, options: int = 0) -> "Descriptor":
+    def new(cls, name: str, kind: int, options: int = 0) -> Descriptor:
         return cls(_DESCRIPTOR.pack(kind, options, name.encode(), *[0] * 6))
 
     @property

@@ -22,6 +22,6 @@ def with_run(envelope: Envelope, run: Mapping[str, Any]) -> Envelope:
 def _parsed(data: bytes) -> Mapping[str, Any]:
     try:
         run = json.loads(data.rstrip(b"\0"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return run if isinstance(run, dict) else {}

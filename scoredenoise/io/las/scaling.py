@@ -62,7 +62,7 @@ class Scaling:
             max_min[axis] = np.sort(ends * self.scales[axis] + self.offsets[axis])[::-1]
         return max_min
 
-    def widened(self, bounds: np.ndarray) -> "Scaling":
+    def widened(self, bounds: np.ndarray) -> Scaling:
         """Up to 1,000 times finer around these (2, 3) bounds, on a lattice that holds the stored positions."""
         offsets = self.offsets + np.rint((bounds.mean(axis=0) - self.offsets) / self.scales) * self.scales
         room = np.floor(np.log10(np.abs(self.scales) / _finest(bounds)))

@@ -99,7 +99,7 @@ def read_header(path: Path) -> PlyHeader:
                 elements[-1].properties.append(_property(words, order or "=", elements[-1], number))
             else:
                 commented |= bool(keyword)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             text = line.strip()[:60].decode(errors="replace")
             raise InputError(f"line {number + 1} of the PLY header is not understood: {text!r}") from None
     vertex = next((element for element in elements if element.name.lower() == "vertex"), None)

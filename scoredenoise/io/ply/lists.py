@@ -120,7 +120,7 @@ def _walk(element: Element, data: np.ndarray, position: int, count: int) -> list
                 position += before + length_size + length_at(view, position + before)[0] * item_size
             position += gap
             starts.append(position)
-    except (struct.error, OverflowError):
+    except struct.error, OverflowError:
         pass
     found = int(np.searchsorted(np.array(starts[1:], float), len(data), "right"))
     if found < count:

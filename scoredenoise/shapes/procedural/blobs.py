@@ -29,7 +29,7 @@ def branches(rng: Rng) -> Mesh:
     count, core, soft = int(rng.integers(3, 11)), rng.uniform(0.2, 0.55), log_uniform(rng, 0.04, 0.35)
     flat = chance(rng, 0.4)
     headings = np.column_stack([ring(count), np.zeros(count)]) if flat else unit(rng.normal(size=(count, 3)))
-    squash, curl = rng.uniform(0.45, 1) if flat else 1.0, rng.choice([0, 1, 2.5])
+    squash, curl = rng.uniform(0.45, 1) if flat else 1.0, float(rng.choice([0, 1, 2.5]))
     radii = [core * rng.uniform(0.35, 0.9), log_uniform(rng, 0.03, 0.16)]
     strokes = [Stroke(tube(np.zeros(3), core), soft, squash, (0, 0, 1))]
     for heading in headings:

@@ -23,7 +23,7 @@ class Stroke:
     axis: tuple[float, ...] = (0.0, 1.0, 0.0)
     carve: bool = False
 
-    def mirrored(self) -> "Stroke":
+    def mirrored(self) -> Stroke:
         """Its image in the plane y = 0."""
         x, y, z = self.axis
         return replace(self, nodes=self.nodes * [1, -1, 1, 1], axis=(x, -y, z))

@@ -136,7 +136,7 @@ def _pattern(rng: Rng, size: float) -> np.ndarray:
 
 def _hole(rng: Rng, size: float) -> tuple[Manifold, Manifold]:
     """Each feature is (material added, material removed), on a surface at z = 0 that faces up."""
-    hole = rod((0, 0, 0.2), (0, 0, -rng.choice([0.3, 0.6, 3])), size * 0.8, 28)
+    hole = rod((0, 0, 0.2), (0, 0, -float(rng.choice([0.3, 0.6, 3]))), size * 0.8, 28)
     if chance(rng, 0.35):
         hole += rod((0, 0, 0.1), (0, 0, -size / 2), size * 1.3, 28, pick(rng, [1, 0.6]))
     return Manifold(), hole

@@ -29,7 +29,7 @@ class Scan:
     def __len__(self) -> int:
         return len(self.clean)
 
-    def take(self, rows: np.ndarray) -> "Scan":
+    def take(self, rows: np.ndarray) -> Scan:
         return Scan(*(values[rows] for values in vars(self).values()))
 
 

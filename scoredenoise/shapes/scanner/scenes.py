@@ -90,7 +90,7 @@ def tabletop(rng: Rng) -> Mesh:
     """Objects and cartons on a plane, perhaps before a wall."""
     solids = [box((8, 8, 0.1), (0, 0, -0.05))]
     if chance(rng, 0.5):
-        solids.append(box((0.1, 8, 4), (rng.choice([-1.8, 1.8]), 0, 2)))
+        solids.append(box((0.1, 8, 4), (float(rng.choice([-1.8, 1.8])), 0, 2)))
     for x, y in rng.uniform(-0.7, 0.7, (rng.integers(4), 2)):
         solids.append(box(rng.uniform(0.05, 0.4, 3)).rotate((0, 0, rng.uniform(0, 90))).translate((x, y, 0.02)))
     return concatenate([*map(to_mesh, solids), *_objects(rng, 6, (0.5, 0.5), (0.1, 0.35), clear=0.0)])
