@@ -20,6 +20,8 @@ REGION = 2
 THINNING = 4
 MIN_POINTS = 32
 """With fewer distinct points there is no surface to find. No scale has fewer."""
+WIDEST = 2
+"""At so many scales, no spacing is under the point's own, or a dense part would cut the edges of a sparse one."""
 NEIGHBOURS, AVERAGED, PARENTS = 16, 7, 6
 """Searched at the same scale; averaged into a coarser point; searched at the next scale. The last has no weight."""
 
@@ -51,6 +53,8 @@ def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[S
     """The scales of (N, 3) distinct points in spatial order, the finest first."""
     own = search(points, points, NEIGHBOURS)
     spacing, rough = local_spacing(own)
+    if count <= WIDEST:
+        spacing = spacing.maximum(rough)
     graph = connect(points, points, own, FINE_SCALE * spacing, skip=1)
     fit = planes.fit(points, graph.rows, graph.weights)
     if count == 1:

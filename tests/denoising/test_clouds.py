@@ -106,7 +106,7 @@ def test_far_sparse_returns_are_not_thrown(shipped, make):
 
 
 def test_dense_and_sparse_parts_improve_alike(shipped, make, known_miss):
-    known_miss("the sparse sheet keeps 42% of its noise, and the dense one under 10%")
+    known_miss("the sparse sheet keeps 26% of its noise, and the dense one under 10%")
     dense, sparse = make.sheet(60), make.sheet(60, seed=1) * 10 + (55, -250, 0)
     result = shipped(np.vstack([dense, sparse]))
     gains = [

@@ -64,7 +64,7 @@ def test_jittered_copies_are_no_strays(shipped, make):
 
 
 def test_noise_many_spacings_thick_goes_and_the_network_sees_few_points(shipped, monkeypatch, known_miss):
-    known_miss("a third of the noise stays", ["default"])
+    known_miss("27% of the noise stays", ["default"])
     seen, climb = [], stages.climb
     monkeypatch.setattr(
         stages, "climb", lambda network, points, *rest: seen.append(len(points)) or climb(network, points, *rest)
@@ -74,7 +74,7 @@ def test_noise_many_spacings_thick_goes_and_the_network_sees_few_points(shipped,
 
 
 def test_more_points_are_no_worse(shipped, known_miss):
-    known_miss("160,000 points are a tenth worse than 40,000", ["default"])
+    known_miss("160,000 points are 5% worse than 40,000", ["default"])
     rng = np.random.default_rng(0)
     directions = rng.normal(size=(160_000, 3))
     noisy = rng.normal(directions / lengths(directions)[:, None], 0.05)
@@ -97,7 +97,7 @@ def test_points_stay_on_their_scan_lines_and_relief_stays(shipped):
 
 
 def test_flying_pixels_are_strays(shipped, known_miss):
-    known_miss("along an exactly straight edge they lie in one plane, and most pass for a sparse surface")
+    known_miss("along an exactly straight edge they lie in one plane, and a sixth pass for a sparse surface")
     (v, u), rng = np.mgrid[:90, :120], np.random.default_rng(0)
     depth = np.where(u < 60, 2.0, 1.0) + rng.normal(0, 0.003, u.shape)
     depth[:, 60] = rng.uniform(1.2, 1.8, 90)
