@@ -7,9 +7,11 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
+import torch
 
 from scoredenoise import Denoiser, ScoreDenoiseError
 from scoredenoise.model.engine import ModelOptions, Observations
@@ -69,7 +71,10 @@ def test_a_workers_error_reaches_the_user(client, strip):
         Denoiser("fast", "cuda:99", client=client)(strip)
 
 
-def test_a_killed_worker_changes_nothing(client, strip):
+def test_a_killed_worker_changes_nothing(client, strip, request):
+    # The last bit of a move can depend on the number of threads.
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(client.submit(lambda: torch.get_num_threads()).result())
     victims = list(client.run(os.getpid).values())[:1]
 
     def kill(stage, done, total):
