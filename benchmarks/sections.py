@@ -176,7 +176,7 @@ def density(study: Study) -> list[str]:
     options = {"metrics": ["p2s"], "noisy": False, "progress": study.progress}
     results = [run_cell(data, Cell("gaussian", 2, count), study.models, **options) for count in DENSITIES]
     return [
-        "The built-in shapes with 2% of Gaussian noise, which is about 15 spacings in the last column.",
+        "The built-in shapes with 2% of Gaussian noise, which is about 10 spacings in the last column.",
         markdown(
             ["P2S", *(f"{count:,}" for count in DENSITIES)],
             [[name, *_means(results, name, "p2s")] for name in study.models],
