@@ -93,6 +93,7 @@ class Judge(nn.Module):
     def scout(self, pyramid: list[Scale], hints: Hints) -> Scouting:
         shape, residuals = shape_cues(pyramid[0])
         cues = blockwise(lambda *some: join(some), *shape, *hint_cues(pyramid[0], residuals, hints))
+        del shape  # Here and in `decide`, a run's memory peaks.
         features, means = [self.embed[0](cues)], cues
         for index, scale in enumerate(pyramid[1:]):
             means = handed_up(means, pyramid[index])
@@ -119,6 +120,7 @@ class Judge(nn.Module):
         finest, (middle, wide) = pyramid[0], scouting.features
         cues, proposals = climb_cues(pyramid, scouting.residuals, climb, chosen, search)
         fine = self.embed_climb(scouting.cues, *cues)
+        del cues
         middle = _pool(self.late_pool[0], fine, middle, finest)
         middle = self.late_across[0](middle, middle, pyramid[1].graph)
         wide = _pool(self.late_pool[1], middle, wide, pyramid[1])
@@ -129,6 +131,7 @@ class Judge(nn.Module):
         assert finest.parents is not None
         fine = _spread(self.late_spread[0], middle, fine[rows], Graph(*(part[rows] for part in finest.parents)))
         outputs = by_column(blockwise(lambda some: self.outputs(self.hidden.normalised(some).relu_()), fine))
+        del fine
         errors, leanings, gates, others = outputs.split([CANDIDATES, CANDIDATES, 3, 3], 1)
         size, loose, stray = others.unbind(1)
 
