@@ -7,8 +7,8 @@ from torch import Tensor
 
 from ..ops import planes
 from ..ops.graph import fade
-from ..ops.layout import by_column, by_row
 from ..ops.neighbours import Search, spatial_order
+from ..ops.rowwise import rowwise
 from .levels import even_levels
 from .network import Network, Round
 
@@ -41,18 +41,19 @@ def climb(network: Network, points: Tensor, search: Search, followers: Tensor | 
     order = spatial_order(last.points)
     anchors = last.points[order]
     rows, distance = search(anchors, anchors, FITTED)
-    found = planes.fit(anchors, rows[:, :-1], by_row(fade(by_column(distance)))).planes
+    found = planes.fit(anchors, rows[:, :-1], fade(distance)).planes
     if followers is None:
-        whole = by_column((last.points - points).float())
-        moves = planes.apply(by_column(torch.empty_like(found).index_copy_(0, order, found))[:, 3:], whole)
+        whole = (last.points - points).float()
+        moves = planes.apply(torch.empty_like(found).index_copy_(0, order, found)[:, 3:], whole)
         return Climb(moves, whole - moves, network.stray_logit(last.features).sigmoid())
     found[:, :3] = 0  # A tangent plane passes through its point.
     rows, distance = search(anchors, followers, FOLLOWED)
-    weights = by_row(_fade_past_nearest(by_column(distance)))
+    weights = _fade_past_nearest(distance)
     moves = planes.follow(found[:, None], anchors, followers, rows[:, :-1], weights)[:, 0, :3]
     return Climb(moves, torch.zeros_like(moves), torch.zeros_like(moves[:, 0]))
 
 
+@rowwise
 def _fade_past_nearest(distance: Tensor) -> Tensor:
     """(M, K - 1) weights that depend on the distances along a surface, however far a point is above it."""
     squared = (distance / (distance[:, -1:] + 1e-30)).square()

@@ -7,12 +7,12 @@ from torch import Tensor
 
 from ..ops import planes
 from ..ops.graph import fade
-from ..ops.layout import by_column, by_row, join
 from ..ops.neighbours import Search
 from ..ops.planes import dot
+from ..ops.rowwise import join, rowwise
 from .climbing import Climb
 from .pyramid import AVERAGED, SCALES, Scale, around
-from .relief import find_relief
+from .relief import Relief, find_relief
 
 SHAPE_CUES, HINT_CUES, CLIMB_CUES = 51, 7, 36
 FINEST = 0.003
@@ -26,36 +26,67 @@ class Hints(NamedTuple):
     accuracy: float | None = None  # the sensor's standard deviation
     upright: bool = False  # z is known to be up
 
+    def table(self, like: Tensor) -> tuple[Tensor, Tensor]:
+        """For the (N,) points `like`: (N, 3) rays, and (N, 3) whether they are known, the accuracy and `upright`.
+
+        What is not known is zero.
+        """
+        told = like.new_tensor([0, 0, 0, self.rays is not None, self.accuracy or 0, self.upright]).expand(len(like), 6)
+        return told[:, :3] if self.rays is None else self.rays, told[:, 3:]
+
 
 class Residuals(NamedTuple):
-    """P kinds of move for each of N points, in spacings, beside those of their neighbours."""
+    """P kinds of move for each of N points, in spacings and with their squared lengths, and the neighbours' means."""
 
-    moves: Tensor  # (N, P, 3)
-    typical: Tensor  # (N, P): the neighbours' RMS length, at least FINEST
+    own: Tensor  # (N, P, 4)
+    mean: Tensor  # (N, P, 4)
+
+    @property
+    def moves(self) -> Tensor:
+        return self.own[..., :3]
+
+    @property
+    def typical(self) -> Tensor:
+        """(N, P) the neighbours' RMS length, at least FINEST."""
+        return (self.mean[..., 3] + FINEST**2).sqrt()
+
+    def cues(self) -> list[Tensor]:
+        """Four (N, P): noise gives moves as long as their neighbours' that point any way. Erased relief does not."""
+        squared, mean, typical = self.own[..., 3], self.mean[..., :3], self.mean[..., 3] + FINEST**2
+        shared = dot(mean, mean) / typical, dot(self.moves, mean) / (typical + squared / 4)
+        return [_size(squared), _size(typical), *shared]
 
 
-def residuals(moves: Tensor, scale: Scale) -> tuple[list[Tensor], Residuals]:
-    """Four (N, P) cues: noise gives moves as long as their neighbours' that point any way. Erased relief does not."""
-    moves = (moves / scale.spacing[:, None, None]).clamp_(-1e4, 1e4)
-    squared = dot(moves, moves)
-    mean, typical = by_column(around(join([moves, squared]), scale)).tensor_split([-moves.shape[1]], 1)
-    mean, typical = mean.view_as(moves), typical + FINEST**2
-    shared = dot(mean, mean) / typical, dot(moves, mean) / (typical + squared / 4)
-    return [_size(squared), _size(typical), *shared], Residuals(moves, typical.sqrt())
+def residuals(moves: Tensor, scale: Scale) -> Residuals:
+    """Of (N, P, 3) moves, or of planes."""
+    own = _in_spacings(moves, scale.spacing)
+    return Residuals(own, around(own.flatten(1), scale).view_as(own))
 
 
-def shape_cues(scale: Scale) -> tuple[list[Tensor], Residuals]:
-    """SHAPE_CUES columns: how the points lie around each one, and how far they are from the coarser scales' planes."""
-    every, unit = scale.planes, scale.spacing[:, None]
-    if missing := SCALES - every.shape[1]:
-        every = join([every, *[every[:, -1]] * missing]).view(len(every), SCALES, -1)
-    cues, found = residuals(every[..., :3], scale)
-    steps, projectors, distance = found.moves.diff(dim=1), every[:, :3:2, 3:], by_column(scale.own.distance)
-    height = _bounded(found.moves[:, 2] / found.typical[:, 2:3])
+@rowwise
+def _in_spacings(moves: Tensor, spacing: Tensor) -> Tensor:
+    moves = (moves[..., :3] / spacing[:, None, None]).clamp(-1e4, 1e4)
+    return torch.cat([moves, dot(moves, moves)[..., None]], 2)
+
+
+def point_cues(scale: Scale, found: Residuals, hints: Hints) -> Tensor:
+    """(N, SHAPE_CUES + HINT_CUES), given the residuals to the scale's planes."""
     # On a scan's lattice, a point is in the middle of its few nearest, and they are in a line or a plane.
-    close = planes.fit(scale.points, scale.own.rows[:, 1 : AVERAGED - 1], by_row(fade(distance[:, 1:AVERAGED])))
-    middle, centres = (by_column(fit.centres) / unit for fit in (close, scale.fit))
-    flatness, shares = (_size(by_column(fit.shares)[:, 1:].relu()) for fit in (close, scale.fit))
+    close = planes.fit(scale.points, scale.own.rows[:, 1 : AVERAGED - 1], fade(scale.own.distance[:, 1:AVERAGED]))
+    return _point_cues(scale, close, found, *hints.table(scale.spacing))
+
+
+@rowwise
+def _point_cues(scale: Scale, close: planes.Fit, found: Residuals, rays: Tensor, told: Tensor) -> Tensor:
+    return join([*_shape_cues(scale, close, found), *_hint_cues(scale, found, rays, told)])
+
+
+def _shape_cues(scale: Scale, close: planes.Fit, found: Residuals) -> list[Tensor]:
+    """How the points lie around each one, and how far they are from the coarser scales' planes."""
+    steps, projectors, typical = found.moves[:, 1:] - found.moves[:, :-1], scale.projectors[:, :3:2], found.typical
+    height = _bounded(found.moves[:, 2] / typical[:, 2:3])
+    middle, centres = (fit.centres / scale.spacing[:, None] for fit in (close, scale.fit))
+    flatness, shares = (_size(fit.shares[:, 1:].relu()) for fit in (close, scale.fit))
     return [
         # Noise is as long-tailed and as rough on one side as on the other. A wood has a flat floor and a ragged top.
         height * dot(height, height)[:, None] / 2,
@@ -63,68 +94,77 @@ def shape_cues(scale: Scale) -> tuple[list[Tensor], Residuals]:
         flatness,
         _size(dot(middle, middle)),
         _size(dot(height, height)),
-        *cues,
-        _size(dot(steps, steps) / found.typical[:, 1:].square()),
+        *found.cues(),
+        _size(dot(steps, steps) / typical[:, 1:].square()),
         height,
         projectors[..., 2],
-        projectors[..., 0] + projectors[..., 1] + projectors[..., 2] - 1,
+        projectors[..., :3].sum(2) - 1,
         shares,
         scale.fit.spreads[:, 2] * 2,
         _size(dot(centres, centres)),
-        *((distance[:, rank] / scale.spacing).clamp_(0.01, 100).log_() for rank in (1, 2, 3, 5, 8, 15)),
-    ], found
+        *((scale.own.distance[:, rank] / scale.spacing).clamp(0.01, 100).log() for rank in (1, 2, 3, 5, 8, 15)),
+    ]
 
 
-def hint_cues(scale: Scale, found: Residuals, hints: Hints) -> list[Tensor]:
-    """HINT_CUES columns, zero for what is not known."""
-    zero = torch.zeros_like(scale.spacing)
-    seen, told = [zero] * 4, [zero] * 2
-    if (rays := hints.rays) is not None:
-        seen = [
-            zero + 1,
-            2 * dot(rays, planes.apply(scale.projectors[:, 2], rays)) - 1,
-            3 * dot(rays, planes.apply(by_column(scale.fit.spreads), rays)),
-            _bounded(dot(rays, found.moves[:, 2]) / found.typical[:, 2]),
-        ]
-    if hints.accuracy is not None:
-        told = [zero + 1, (hints.accuracy / scale.spacing).clamp(FINEST, 100).log() / 2]
-    return [*seen, *told, zero + hints.upright]
-
-
-def climb_cues(
-    pyramid: list[Scale], found: Residuals, climb: Climb, chosen: Tensor, search: Search
-) -> tuple[list[Tensor], list[Tensor]]:
-    """CLIMB_CUES columns of the network's proposal at the `chosen` (N,) scales, and three (N, 3) moves in spacings.
-
-    Those are the proposal, and its means over a few points and along a strip: the relief that it may erase.
-    """
-    scale = pyramid[0]
-    cues, (moves, typical) = residuals(by_column(climb.moves)[:, None], scale)
-    move, slides, apart = moves[:, 0], by_column(climb.slides) / scale.spacing[:, None], found.moves - moves
-    rows, weights = scale.own.rows[:, : AVERAGED - 1], by_row(fade(by_column(scale.own.distance[:, :AVERAGED])))
-    close = by_column(planes.mix(move, rows, weights))
-    wide = (around(typical.square(), scale) + FINEST**2).sqrt()
-    relief = find_relief(pyramid, move, wide[:, 0], search)
+def _hint_cues(scale: Scale, found: Residuals, rays: Tensor, told: Tensor) -> list[Tensor]:
+    """Zero for what is not known."""
+    seen, accuracy, upright = told.unbind(1)
     return [
-        *cues,
-        _bounded(3 * relief.move / wide),
-        _bounded(3 * dot(relief.move, move)[:, None] / wide.square()),
-        _bounded(3 * dot(relief.move, relief.move)[:, None].sqrt() / wide),
-        _bounded(3 * join([relief.strength, relief.usual, relief.crowding - 0.5]) - 1.5),
-        _bounded(move / typical),
-        _bounded(close / typical),
-        dot(close, close)[:, None].sqrt().div(typical).clamp_max(4),
-        _size(dot(apart, apart) / typical.square()),
-        _bounded(dot(found.moves, moves) / (found.typical * typical)),
-        _size(dot(slides, slides)),
-        climb.stray * 3,
-        *(chosen == index for index in range(SCALES)),
-    ], [move, close, relief.move]
+        seen,
+        2 * dot(rays, planes.apply(scale.projectors[:, 2], rays)) - seen,
+        3 * dot(rays, planes.apply(scale.fit.spreads, rays)),
+        _bounded(dot(rays, found.moves[:, 2]) / found.typical[:, 2]),
+        accuracy > 0,
+        (accuracy > 0) * (accuracy / scale.spacing).clamp(FINEST, 100).log() / 2,
+        upright,
+    ]
+
+
+class Proposed(NamedTuple):
+    """The network's proposal in spacings, and its means over a few points and along a strip: relief that it may erase."""
+
+    residuals: Residuals
+    close: Tensor  # (N, 3)
+    wide: Tensor  # (N, 1) its RMS length over the neighbours' neighbours
+    relief: Relief
+
+
+@rowwise
+def climb_cues(spacing: Tensor, found: Residuals, proposed: Proposed, climb: Climb, chosen: Tensor) -> Tensor:
+    """(N, CLIMB_CUES) of the network's proposal at the `chosen` (N,) scales."""
+    (own, close, wide, relief), slides = proposed, climb.slides / spacing[:, None]
+    move, typical, apart = own.moves[:, 0], own.typical, found.moves - own.moves
+    return join(
+        [
+            *own.cues(),
+            _bounded(3 * relief.move / wide),
+            _bounded(3 * dot(relief.move, move)[:, None] / wide.square()),
+            _bounded(3 * dot(relief.move, relief.move)[:, None].sqrt() / wide),
+            _bounded(3 * join([relief.strength, relief.usual, relief.crowding - 0.5]) - 1.5),
+            _bounded(move / typical),
+            _bounded(close / typical),
+            (dot(close, close)[:, None].sqrt() / typical).clamp_max(4),
+            _size(dot(apart, apart) / typical.square()),
+            _bounded(dot(found.moves, own.moves) / (found.typical * typical)),
+            _size(dot(slides, slides)),
+            climb.stray * 3,
+            *(chosen.eq(index) for index in range(SCALES)),
+        ]
+    )
+
+
+def examine(pyramid: list[Scale], climb: Climb, search: Search) -> Proposed:
+    scale = pyramid[0]
+    found = residuals(climb.moves[:, None], scale)
+    move = found.moves[:, 0].contiguous()
+    close = planes.mix(move, scale.own.rows[:, : AVERAGED - 1], fade(scale.own.distance[:, :AVERAGED]))
+    wide = (around(found.mean[..., 3] + FINEST**2, scale) + FINEST**2).sqrt()
+    return Proposed(found, close, wide, find_relief(pyramid, move, wide[:, 0], search))
 
 
 def _size(squared: Tensor) -> Tensor:
-    return (squared + FINEST**2).clamp_max_(1e8).log_().mul_(1 / 3).add_(0.5)
+    return (squared + FINEST**2).clamp_max(1e8).log() * (1 / 3) + 0.5
 
 
 def _bounded(values: Tensor) -> Tensor:
-    return values.square().mul_(1 / 9).add_(1).rsqrt_().mul_(values)
+    return (values.square() * (1 / 9) + 1).rsqrt() * values

@@ -17,7 +17,6 @@ from ..columns import Array, each, joined, on_host
 from ..devices import resolve_device, without_autocast
 from ..errors import InputError
 from ..ops.duplicates import first_copies
-from ..ops.layout import by_column
 from ..ops.neighbours import SEARCHES, nearest, spatial_order
 from ..ops.normals import estimate_normals
 from ..weights import locate
@@ -176,7 +175,7 @@ class Engine:
             parts = [self._estimate(each(itemgetter(rows), cloud), options) for rows in (few[inverse], ~few[inverse])]
             return each(itemgetter((~few[inverse]).int().argsort(stable=True).argsort()), joined(parts))
         rays, core = (None if values is None else values[kept] for values in (cloud.rays, cloud.core))
-        hints = Hints(None if rays is None else by_column(rays), options.accuracy, options.upright)
+        hints = Hints(rays, options.accuracy, options.upright)
         found = denoise_points(self.model, points, hints, search, core)
         normals = estimate_normals(points + found.moves, NORMAL_FROM)[inverse] if options.normals else None
         figures = each(lambda values: values.index_select(0, inverse), found)._asdict()

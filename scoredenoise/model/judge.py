@@ -6,13 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..ops.block import inherit, project
+from ..ops.block import inherit, perceptron, project
 from ..ops.graph import Graph
-from ..ops.layout import blockwise, by_column, join
 from ..ops.neighbours import Search
 from ..ops.planes import dot
+from ..ops.rowwise import join, rowwise, some_rows
 from .climbing import Climb
-from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Residuals, climb_cues, hint_cues, shape_cues
+from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Proposed, Residuals, climb_cues, examine, point_cues, residuals
 from .encoder import Block, matrix
 from .pyramid import REGION, SCALES, THINNING, Scale, around, handed_down, handed_up
 
@@ -54,7 +54,6 @@ class Verdict(NamedTuple):
     stray: Tensor  # (N,) logit
     candidates: Tensor  # (N, CANDIDATES - 1, 3): the moves of all but staying
     errors: Tensor  # (N, CANDIDATES): the logarithm of each one's expected error, less a constant for each point
-    weights: Tensor  # (N, CANDIDATES)
 
 
 class Linear(nn.Module):
@@ -64,9 +63,11 @@ class Linear(nn.Module):
 
     def forward(self, *parts: Tensor) -> Tensor:
         """Of the columns of all the parts."""
-        return blockwise(
-            lambda *some: torch.addmm(self.bias, some[0] if len(some) == 1 else join(some), self.weight), *parts
-        )
+        weights = self.weight.split([part.shape[1] for part in parts])
+        result = torch.addmm(self.bias, parts[0], weights[0])
+        for part, weight in zip(parts[1:], weights[1:], strict=True):
+            result.addmm_(part, weight)
+        return result
 
     def normalised(self, features: Tensor) -> Tensor:
         return project(features, self.weight, self.bias)
@@ -91,20 +92,20 @@ class Judge(nn.Module):
         self.hidden, self.outputs = Linear(width, 2 * width), Linear(2 * width, 2 * CANDIDATES + 6, 0.1)
 
     def scout(self, pyramid: list[Scale], hints: Hints) -> Scouting:
-        shape, residuals = shape_cues(pyramid[0])
-        cues = blockwise(lambda *some: join(some), *shape, *hint_cues(pyramid[0], residuals, hints))
-        del shape  # Here and in `decide`, a run's memory peaks.
+        found = residuals(pyramid[0].planes, pyramid[0])
+        cues = point_cues(pyramid[0], found, hints)
         features, means = [self.embed[0](cues)], cues
         for index, scale in enumerate(pyramid[1:]):
             means = handed_up(means, pyramid[index])
-            own = self.embed[index + 1](*shape_cues(scale)[0], 2 * means)
+            shape = point_cues(scale, residuals(scale.planes, scale), Hints())[:, :SHAPE_CUES]
+            own = self.embed[index + 1](shape, 2 * means)
             pooled = _pool(self.pool[index], features[-1], own, pyramid[index])
             features.append(self.across[index](pooled, pooled, scale.graph))
         for index in reversed(range(REGION, SCALES - 1)):
             heard = _spread(self.spread[index - REGION], features[index + 1], features[index], pyramid[index].parents)
             features[index] = self.again[index - REGION](heard, heard, pyramid[index].graph)
         regrets, guesses = self.regret.normalised(features[REGION]).split([SCALES, 3], 1)
-        return Scouting(regrets / 3, 2 * guesses, cues, residuals, features[1 : REGION + 1])
+        return Scouting(regrets / 3, 2 * guesses, cues, found, features[1 : REGION + 1])
 
     def decide(
         self,
@@ -118,9 +119,8 @@ class Judge(nn.Module):
     ) -> Verdict:
         """`climb` is the network's proposal at the `chosen` (N,) scales. The verdict is on the points `rows`."""
         finest, (middle, wide) = pyramid[0], scouting.features
-        cues, proposals = climb_cues(pyramid, scouting.residuals, climb, chosen, search)
-        fine = self.embed_climb(scouting.cues, *cues)
-        del cues
+        proposed = examine(pyramid, climb, search)
+        fine = self.embed_climb(scouting.cues, climb_cues(finest.spacing, scouting.residuals, proposed, climb, chosen))
         middle = _pool(self.late_pool[0], fine, middle, finest)
         middle = self.late_across[0](middle, middle, pyramid[1].graph)
         wide = _pool(self.late_pool[1], middle, wide, pyramid[1])
@@ -129,21 +129,24 @@ class Judge(nn.Module):
         middle = _spread(self.late_spread[1], wide, middle, pyramid[1].parents)
         middle = self.late_across[3](middle, middle, pyramid[1].graph)
         assert finest.parents is not None
-        fine = _spread(self.late_spread[0], middle, fine[rows], Graph(*(part[rows] for part in finest.parents)))
-        outputs = by_column(blockwise(lambda some: self.outputs(self.hidden.normalised(some).relu_()), fine))
+        fine = _spread(self.late_spread[0], middle, fine[rows], some_rows(finest.parents, rows))
+        outputs = perceptron(fine, self.hidden.weight, self.hidden.bias, self.outputs.weight, self.outputs.bias)
         del fine
-        errors, leanings, gates, others = outputs.split([CANDIDATES, CANDIDATES, 3, 3], 1)
-        size, loose, stray = others.unbind(1)
+        return _verdict(outputs, *some_rows((finest.spacing, scouting.residuals, proposed, hints.rays), rows))
 
-        spacing = finest.spacing[rows]
-        options = join([part[rows] for part in (scouting.residuals.moves, *proposals)]).view(len(spacing), -1, 3)
-        options = options.mul_(spacing[:, None, None])
-        if hints.rays is not None:
-            options = along_rays(options, hints.rays[rows, None])
-        weights = (leanings - SHARPNESS * errors.detach()).T.softmax(0).T
-        moves = (_amounts(weights, (gates - 3).sigmoid())[..., None] * options).movedim(0, 2).sum(0).T
-        uncertainty = spacing * scouting.residuals.typical[rows, 3].sqrt() * (size - 1.5).clamp(-9, 5).exp()
-        return Verdict(moves, uncertainty, 2 * loose - 2, 2 * stray - 4, options[:, :-2], errors, weights)
+
+@rowwise
+def _verdict(outputs: Tensor, spacing: Tensor, found: Residuals, proposed: Proposed, rays: Tensor | None) -> Verdict:
+    errors, leanings, gates, others = outputs.split([CANDIDATES, CANDIDATES, 3, 3], 1)
+    size, loose, stray = others.unbind(1)
+    options = join([found.moves, proposed.residuals.moves, proposed.close, proposed.relief.move]) * spacing[:, None]
+    options = options.unflatten(1, (-1, 3))
+    if rays is not None:
+        options = along_rays(options, rays[:, None])
+    weights = (leanings - SHARPNESS * errors.detach()).softmax(1)
+    moves = (_amounts(weights, (gates - 3).sigmoid())[..., None] * options).sum(1)
+    uncertainty = spacing * found.typical[:, 3].sqrt() * (size - 1.5).clamp(-9, 5).exp()
+    return Verdict(moves, uncertainty, 2 * loose - 2, 2 * stray - 4, options[:, :-2], errors)
 
 
 def _amounts(weights: Tensor, gates: Tensor) -> Tensor:
@@ -152,7 +155,7 @@ def _amounts(weights: Tensor, gates: Tensor) -> Tensor:
     Taking back what a point's neighbours share keeps relief. On a curve, a plane is four times as far off as that of
     the scale before, so a step away from the next plane cancels that.
     """
-    away, none = weights[:, 1:SCALES] * (0.6 * gates[:, 2:]), torch.zeros_like(weights[:, 0])
+    away, none = weights[:, 1:SCALES] * (0.6 * gates[:, 2:]), 0 * weights[:, 0]
     return join([weights[:, 1:-1] + join([away, none]) - join([none, away]), weights[:, -1], -2.5 * gates[:, :2]])
 
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..ops.graph import fade, gather
 from ..ops.neighbours import Neighbours, Search, spatial_order
+from ..ops.rowwise import rowwise
 from .apart import cloud_sizes, clouds_of
 from .config import COARSENING
 
@@ -26,8 +27,11 @@ def draw_lots(points: Tensor, own: Neighbours) -> Tensor:
 
     So they depend on neither units, origin, the order of the rows, nor anything far away.
     """
-    rows, distance = own.rows[:, 1:DRAWN_FROM], own.distance[:, 1:DRAWN_FROM]
-    heights = points @ points.new_tensor(SCRAMBLE)
+    return _lots(points @ points.new_tensor(SCRAMBLE), own.rows[:, 1:DRAWN_FROM], own.distance[:, 1:DRAWN_FROM])
+
+
+@rowwise
+def _lots(heights: Tensor, rows: Tensor, distance: Tensor) -> Tensor:
     rises = (gather(heights, rows[:, :-1]) - heights[:, None]).float() + distance[:, :-1]
     turns = ((rises * fade(distance)).sum(1) / distance[:, -1]).nan_to_num(0, 0, 0) / 2
     return (turns - turns.round()).abs()
@@ -37,16 +41,21 @@ def thin(
     points: Tensor, own: Neighbours, group: int, search: Search, least: int = LEAST, barred: Tensor | bool = False
 ) -> Tensor:
     """The rows, in spatial order, whose lot is the lowest among their `group` nearest: a sample without clumps."""
-    lots, near = draw_lots(points, own) + 2 * barred, slice(1, group + MOST_TIES)
-    rivals = own.distance[:, near] <= TIED * own.distance[:, :group][:, -1:]
-    won = ~((gather(lots, own.rows[:, near]) < lots[:, None] + LEAD) & rivals).any(1)
+    lots = draw_lots(points, own) + 2 * barred
+    won = _winners(lots, Neighbours(*(part[:, : group + MOST_TIES] for part in own)), group)
     if (short := cloud_sizes(points, search, won) < least).any():
         clouds, order = clouds_of(points, search)[0], (lots + ~won).argsort()
         clouds, places = clouds[order].sort(stable=True)
         ranks = torch.arange(len(clouds), device=clouds.device) - torch.searchsorted(clouds, clouds)
         won = won.where(~short, torch.empty_like(won).index_copy_(0, order[places], ranks < least))
     kept = won.nonzero()[:, 0]
-    return kept[spatial_order(points[kept])]
+    return kept[spatial_order(gather(points, kept))]
+
+
+@rowwise
+def _winners(lots: Tensor, own: Neighbours, group: int) -> Tensor:
+    rivals = own.distance[:, 1:] <= TIED * own.distance[:, :group][:, -1:]
+    return ~((gather(lots, own.rows[:, 1:]) < lots[:, None] + LEAD) & rivals).any(1)
 
 
 def even_levels(points: Tensor, own: Neighbours, thinning: Sequence[int], search: Search) -> list[Tensor]:

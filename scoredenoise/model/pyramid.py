@@ -8,8 +8,8 @@ from torch import Tensor
 
 from ..ops import planes
 from ..ops.graph import Graph, connect, fade, gather, local_spacing
-from ..ops.layout import by_column, by_row, join
 from ..ops.neighbours import Neighbours, Search
+from ..ops.rowwise import rowwise
 from .apart import cloud_sizes
 from .encoder import FINE_SCALE
 from .levels import thin
@@ -33,19 +33,19 @@ class Scale(NamedTuple):
     rough_spacing: Tensor  # (N,)
     graph: Graph  # among the points
     fit: planes.Fit  # to that graph
-    planes: Tensor  # (N, S, 9) of this scale and of each coarser one, stored column by column
+    planes: Tensor  # (N, SCALES, 9) of this scale and of each coarser one; the coarsest fills the rest
     seeds: Tensor | None = None  # the rows around which the next scale's points were averaged
     children: Graph | None = None  # their part of `graph`
     parents: Graph | None = None  # from the next scale's points
 
     @property
     def moves(self) -> Tensor:
-        """(N, S, 3) onto the planes."""
+        """(N, SCALES, 3) onto the planes."""
         return self.planes[..., :3]
 
     @property
     def projectors(self) -> Tensor:
-        """(N, S, 6) across them."""
+        """(N, SCALES, 6) across them."""
         return self.planes[..., 3:]
 
 
@@ -58,17 +58,21 @@ def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[S
     graph = connect(points, points, own, FINE_SCALE * spacing, skip=1)
     fit = planes.fit(points, graph.rows, graph.weights)
     if count == 1:
-        return [Scale(points, own, spacing, rough, graph, fit, by_column(fit.planes)[:, None])]
+        return [Scale(points, own, spacing, rough, graph, fit, fit.planes[:, None].repeat(1, SCALES, 1))]
     # A point with no edges is no seed, so that a far stray changes no other point.
     seeds = thin(points, own, THINNING, search, MIN_POINTS, barred=graph.weights.sum(1) == 0)
     children = Graph(*(gather(part, seeds) for part in graph))
-    coarser = build_pyramid(_averaged(points, own, children, seeds), search, count - 1)
+    coarser = build_pyramid(_averaged(seeds, points, own, children.weights), search, count - 1)
     above = coarser[0]
     near = search(above.points, points, PARENTS)
     parents = connect(above.points, points, near, above.spacing[near.rows[:, 0]])
-    followed = planes.follow(by_row(above.planes), above.points, points, parents.rows, parents.weights)
-    found = join([fit.planes, followed]).view(len(points), count, -1)
+    found = _with_coarser(fit.planes, points, parents, above.planes, above.points)
     return [Scale(points, own, spacing, rough, graph, fit, found, seeds, children, parents), *coarser]
+
+
+@rowwise
+def _with_coarser(own: Tensor, points: Tensor, parents: Graph, above: Tensor, sources: Tensor) -> Tensor:
+    return torch.cat([own[:, None], planes.follow(above[:, :-1], sources, points, parents.rows, parents.weights)], 1)
 
 
 def handed_down(values: Tensor, pyramid: list[Scale]) -> Tensor:
@@ -110,9 +114,9 @@ def _over_scales(choose: Callable[[Tensor, Tensor], Tensor], values: list[Tensor
     return choose(values[0], handed_down(_over_scales(choose, values[1:], pyramid[1:]), pyramid[:2]))
 
 
-def _averaged(points: Tensor, own: Neighbours, children: Graph, seeds: Tensor) -> Tensor:
-    """The mean of each seed and its nearest points, but for those too far to have an edge."""
-    weights = fade(own.distance[seeds, 1:AVERAGED]) * (children.weights[:, : AVERAGED - 2] > 0)
-    centres = points[seeds]
-    offsets = points[own.rows[seeds, 1 : AVERAGED - 1]] - centres[:, None]
-    return centres + (offsets * weights[..., None]).sum(1) / (1 + weights.sum(1, keepdim=True))
+@rowwise
+def _averaged(seeds: Tensor, points: Tensor, own: Neighbours, edges: Tensor) -> Tensor:
+    """The mean of each seed and its nearest points, but for those too far to have a weight among its `edges`."""
+    weights = fade(own.distance[:, 1:AVERAGED][seeds]) * (edges[:, : AVERAGED - 2] > 0)
+    offsets = points[own.rows[:, 1 : AVERAGED - 1][seeds]] - points[seeds][:, None]
+    return points[seeds] + (offsets * weights[..., None]).sum(1) / (1 + weights.sum(1, keepdim=True))

@@ -8,7 +8,6 @@ from torch.nn.functional import normalize
 
 from ..ops import planes
 from ..ops.graph import fade
-from ..ops.layout import by_column, by_row
 from ..ops.neighbours import Search
 from ..ops.planes import dot
 from ..ops.strips import best_strips
@@ -40,7 +39,7 @@ def find_relief(pyramid: list[Scale], moves: Tensor, typical: Tensor, search: Se
     normal = normalize(planes.apply(across, outward))
     first, width = normalize(level - normal * dot(level, normal)[:, None]), WIDTH * regions.spacing[:, None]
     axes = torch.stack([first / width, torch.linalg.cross(normal, first) / width, normal], 1)
-    charts = Charts(regions.points, axes, near.rows[:, :-1].contiguous(), by_row(fade(by_column(near.distance))))
+    charts = Charts(regions.points, axes, near.rows[:, :-1].contiguous(), fade(near.distance))
     # A point is counted once for each of its charts, so its noise is the larger.
-    mean, *others = by_column(best_strips(points, by_row(moves), 3 * typical, charts)).unbind(1)
-    return Relief(by_column(planes.mix(normal, charts.rows, charts.weights)) * mean[:, None], *others)
+    mean, *others = best_strips(points, moves, 3 * typical, charts).unbind(1)
+    return Relief(planes.mix(normal, charts.rows, charts.weights) * mean[:, None], *others)

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from ..ops.graph import smoothed
-from ..ops.layout import by_row
 from ..ops.neighbours import Search
 from ..ops.planes import dot
 from .apart import cloud_sizes
@@ -83,7 +82,7 @@ def denoise_points(
     moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound, UNUSUAL * (1 + sampled[:, 0]))
     apart = sampled * (proposal.moves - verdict.moves)
     uncertainty = (verdict.uncertainty.square() + around(dot(apart, apart)[:, None], finest)[:, 0]).sqrt()
-    return Findings(by_row(moves), finest.spacing, uncertainty, stray, (trust == 0) & ~stray)
+    return Findings(moves, finest.spacing, uncertainty, stray, (trust == 0) & ~stray)
 
 
 def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, core: Tensor | None, search: Search) -> Climb:

@@ -19,6 +19,11 @@ def project_plain(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
     return torch.addmm(bias, normalise(features), matrix)
 
 
+def perceptron_plain(features: Tensor, first: Tensor, first_bias: Tensor, second: Tensor, bias: Tensor) -> Tensor:
+    """Two layers on normalised (N, C) features."""
+    return torch.addmm(bias, project_plain(features, first, first_bias).relu_(), second)
+
+
 def inherit_plain(sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """The normalised (M, C) `targets`, plus the normalised (N, C) `sources` in `rows` (M, K) by (M, K) weights."""
     return normalise(targets) + embedding_bag(rows, normalise(sources), per_sample_weights=weights, mode="sum")
@@ -39,6 +44,14 @@ def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
 
         return cpu.project(features, matrix, bias)
     return project_plain(features, matrix, bias)
+
+
+def perceptron(features: Tensor, *layers: Tensor) -> Tensor:
+    if backends.numba_inference(features):
+        from .cpu import block as cpu
+
+        return cpu.perceptron(features, *layers)
+    return perceptron_plain(features, *layers)
 
 
 def inherit(sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:

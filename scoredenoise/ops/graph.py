@@ -6,12 +6,13 @@ import torch
 from torch import Tensor
 
 from . import backends
+from .rowwise import rowwise
 from .structures import CUTOFF, FADE, SHRINK, WEIGHT_FLOOR, Graph, Neighbours
 
 
 def gather(values: Tensor, rows: Tensor) -> Tensor:
     """`values[rows]`, with a faster backward pass."""
-    if values.is_cuda and not values.requires_grad:  # there, `index_select` is slow on short rows
+    if not (values.is_cpu or values.requires_grad):  # On a card, `index_select` is slow on short rows.
         return values[rows]
     return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
@@ -41,6 +42,7 @@ def local_spacing(own: Neighbours) -> tuple[Tensor, Tensor]:
     return smoothed(rough.log(), own).exp(), rough
 
 
+@rowwise
 def fade(distance: Tensor) -> Tensor:
     """(M, K - 1) weights that reach zero at the last of K sorted distances."""
     return (FADE - FADE * distance[:, :-1] / (distance[:, -1:] + 1e-30)).clamp(0, 1)

@@ -36,6 +36,13 @@ class Charts(NamedTuple):
     weights: Tensor  # (N, K)
 
 
+LINE = 0.06
+"""Points are taken for a line when their second variance is under this share of their first."""
+TIED = 0.02
+"""Softens the projector where the two least variances are about equal, as its direction is then chance."""
+ROUNDING = 1e-7
+"""A variance under this share of the neighbours' mean squared distance is taken for none."""
+
 EPSILON = 1e-4
 
 

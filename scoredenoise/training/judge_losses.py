@@ -12,9 +12,9 @@ from ..model.climbing import Climb
 from ..model.cues import Hints
 from ..model.judge import REGION, Judge, Verdict, along_rays, choose_scales
 from ..model.pyramid import SCALES, Scale, around, build_pyramid, handed_up
-from ..ops.layout import by_column, join
 from ..ops.neighbours import search
 from ..ops.planes import dot
+from ..ops.rowwise import join
 from ..shapes.draws import Rng, chance, log_uniform, pick, rotation
 from ..shapes.scanner.measuring import DOUBTFUL, LEAF, STRAY
 
@@ -75,7 +75,7 @@ def lesson_losses(judge: Judge, lesson: np.ndarray, rng: Rng, device: torch.devi
 
     with torch.no_grad():
         pyramid, proposals = build_pyramid(column("point"), search), column("moves")
-        rays, errors, normals = (by_column(column(name)) for name in ("ray", "error", "normal"))
+        rays, errors, normals = (column(name) for name in ("ray", "error", "normal"))
         truth = _truth(errors, normals, column("part", False).long(), pyramid[0])
         deviation = dot(truth.errors, truth.errors)[truth.part >= LEAF].mean().sqrt().item()
         hints = Hints(

@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 from ..structures import EPSILON, BlockWeights, Graph
 from .edge_conv import message
 from .launch import empty, inline, kernel, launch, routine
-from .simd import LANES, ZERO, fma, load, maximum, splat, store, total
+from .simd import LANES, ZERO, fma, load, maximum, splat, store, store_some, total
 
 TILE = 48
 """Rows in the cache at once: a multiple of the 6 that `_multiply` holds in registers."""
@@ -20,11 +20,14 @@ ROOMY = "+avx512f" in get_host_cpu_features()
 
 
 def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
-    count, outputs = len(features), len(bias)
-    if spare := -outputs % LANES:
-        return project(features, pad(matrix, (0, spare)), pad(bias, (0, spare)))[:, :outputs]
-    result = empty(count, outputs)
-    launch(_project, count, features, matrix, bias, result)
+    return perceptron(features, matrix[:, :0], bias[:0], matrix, bias)
+
+
+def perceptron(features: Tensor, *layers: Tensor) -> Tensor:
+    """The first layer is left out if it has no outputs."""
+    result = empty(len(features), len(layers[-1]))
+    padded = (pad(part, (0, spare)) if (spare := -part.shape[-1] % LANES) else part for part in layers)
+    launch(_project, len(features), features, *padded, result)
     return result
 
 
@@ -138,15 +141,23 @@ def _inherit(
 
 @kernel
 def _project(start: int, stop: int, *arrays: np.ndarray) -> None:
-    features, matrix, bias, result = arrays
-    width, panels = result.shape[1], _panels(matrix, bias)
-    own, out = _scratch(features.shape[1]), _scratch(width)
+    features, hiding, hiding_bias, matrix, bias, result = arrays
+    width, hiding, panels = result.shape[1], _panels(hiding, hiding_bias), _panels(matrix, bias)
+    own, out = _scratch(features.shape[1]), _scratch(len(bias))
+    hidden = _scratch(len(hiding_bias)) if len(hiding_bias) else own
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
         _normalise(features, first, count, own)
-        _multiply(own, panels, out, count)
-        for at in range(0, count * width, LANES):
-            store(result, first * width + at, load(out, at))
+        _multiply(own, hiding, hidden, count)
+        for at in range(0, count * len(hiding_bias), LANES):
+            store(hidden, at, maximum(load(hidden, at), splat(ZERO)))
+        _multiply(hidden, panels, out, count)
+        for r in range(count):
+            for c in range(0, width, LANES):
+                if c + LANES <= width:
+                    store(result, (first + r) * width + c, load(out, r * len(bias) + c))
+                else:
+                    store_some(result, (first + r) * width + c, width - c, load(out, r * len(bias) + c))
 
 
 @kernel

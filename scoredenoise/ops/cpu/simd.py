@@ -66,6 +66,35 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), build
 
 
+def _masked(builder: Any, name: str, result: Any, operands: list[Any], count: Any, *others: Any) -> Any:
+    """Call one of LLVM's masked loads or stores of float32, on the first `count` lanes."""
+    word = ir.IntType(32)
+    lanes = ir.VectorType(word, LANES)(list(range(LANES)))
+    mask = builder.icmp_signed("<", lanes, _repeat(builder, builder.trunc(count, word), LANES))
+    operands = [*operands, word(4), mask, *others]
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(get_or_insert_function(builder.module, kind, f"llvm.masked.{name}.v16f32.p0"), operands)
+
+
+@intrinsic
+def load_some(typing: Any, array: Any, offset: Any, count: Any) -> Any:
+    """As `load`, but only the first `count` lanes are read. The others are zero."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(signature.return_type)
+        return _masked(builder, "load", kind, [_address(context, builder, signature, args)], args[2], kind(None))
+
+    return Vector(array.dtype)(array, types.intp, types.intp), build
+
+
+@intrinsic
+def store_some(typing: Any, array: Any, offset: Any, count: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _masked(builder, "store", ir.VoidType(), [args[3], _address(context, builder, signature, args)], args[2])
+
+    return types.void(array, types.intp, types.intp, value), build
+
+
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """A vector with `value` in every lane."""

@@ -16,16 +16,35 @@ from .simd import intrinsic
 _WORD = ir.IntType(64)
 _FOUR_WORDS = ir.FunctionType(ir.VoidType(), [_WORD] * 4)
 _ROUTINE: Any = None
-"""Each kernel's copy of `_enter` has its own."""
+"""Each kernel's copy of an entry has its own."""
 
 
 def entry_of(routine: Any) -> Callable[..., None]:
     """A function of (`loop()`, threads, count, *args) that shares `routine(start, stop, *args)` between the threads."""
     source = routine.py_func
+    return _entry(_enter, source.__code__.co_filename, source.__qualname__, _ROUTINE=routine)
+
+
+def entry_from(write: Callable[..., None], name: str) -> Callable[..., None]:
+    """The same for the instructions that `write(builder, frame, start, stop)` gives, where `frame` is an integer."""
+
+    @intrinsic
+    def address(typing: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            work, inner = _work(builder.module)
+            write(inner, *work.args[:3])
+            inner.ret_void()
+            return builder.ptrtoint(work, _WORD)
+
+        return types.int64(), build
+
+    return _entry(_enter_written, __file__, name, _ROUTINE=address)
+
+
+def _entry(template: Callable[..., None], file: str, name: str, **names: Any) -> Callable[..., None]:
     # Numba's cache knows a function by its file and name, and is dropped when that file changes.
-    code = _enter.__code__.replace(co_filename=source.__code__.co_filename, co_name=source.__name__)
-    entry = FunctionType(code, {**globals(), "_ROUTINE": routine})
-    entry.__qualname__ = f"{source.__qualname__}_entry"
+    entry = FunctionType(template.__code__.replace(co_filename=file, co_name=name), globals() | names)
+    entry.__qualname__ = f"{name}_entry"
     return njit(nogil=True, no_cfunc_wrapper=True)(entry)
 
 
@@ -38,6 +57,10 @@ def loop() -> Any:
 def _enter(address: int, threads: int, count: int, *args: Any) -> None:
     work, frame = _bound(_ROUTINE, args)
     _call(address, work, frame, threads, count)
+
+
+def _enter_written(address: int, threads: int, count: int, frame: int) -> None:
+    _call(address, _ROUTINE(), frame, threads, count)
 
 
 def _loop(work: int, frame: int, threads: int, count: int) -> None:
@@ -58,6 +81,13 @@ def _call(typing: Any, address: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return types.void(*[types.int64] * 5), build
 
 
+def _work(module: Any) -> tuple[Any, Any]:
+    """A new C function of (frame, start, stop), and the builder of its body."""
+    work = ir.Function(module, _FOUR_WORDS, module.get_unique_name("work"))
+    work.linkage = "internal"
+    return work, ir.IRBuilder(work.append_basic_block())
+
+
 @intrinsic
 def _bound(typing: Any, routine: Any, arguments: Any) -> Any:
     """The addresses of a C function of (frame, start, stop) that calls the routine, and of the frame of arguments."""
@@ -66,8 +96,7 @@ def _bound(typing: Any, routine: Any, arguments: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         frame = cgutils.alloca_once_value(builder, args[1])
-        work = ir.Function(builder.module, _FOUR_WORDS, builder.module.get_unique_name("work"))
-        work.linkage, inner = "internal", ir.IRBuilder(work.append_basic_block())
+        work, inner = _work(builder.module)
         values = [*work.args[1:3], *cgutils.unpack_tuple(inner, inner.load(inner.inttoptr(work.args[0], frame.type)))]
         if isinstance(last := called.args[-1], types.BaseTuple):  # *args
             values[-len(last) :] = [context.make_tuple(inner, last, values[-len(last) :])]

@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..cpu.planes import LINE, ROUNDING, TIED
+from ..structures import LINE, ROUNDING, TIED
 from .launch import launch
 
 BLOCK = 128
@@ -69,7 +69,6 @@ def _fit(
     p, q, r = xx - mean, yy - mean, zz - mean
     radius = tl.sqrt((p * p + q * q + r * r + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
     volume = p * (q * r - yz * yz) - xy * (xy * r - yz * xz) + xz * (xy * yz - q * xz)
-    # The cosine of a third of an angle, as the CPU's kernel finds it.
     aim = 1 + tl.minimum(tl.maximum(_ratio(volume, 2 * radius * radius * radius), -1.0), 1.0)
     t = tl.sqrt(aim / 6)
     t *= 1 - t * (0.3208 - 0.1537 * t)
