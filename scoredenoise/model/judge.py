@@ -6,10 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..ops.block import inherit, perceptron, project
+from ..ops.block import inherit, linear, perceptron, project
 from ..ops.graph import Graph
 from ..ops.neighbours import Search
-from ..ops.planes import dot
+from ..ops.planes import dot, shares_of
 from ..ops.rowwise import join, rowwise, some_rows
 from .climbing import Climb
 from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Proposed, Residuals, climb_cues, examine, point_cues, residuals
@@ -61,13 +61,8 @@ class Linear(nn.Module):
         super().__init__()
         self.weight, self.bias = matrix(inputs, outputs, gain), nn.Parameter(torch.zeros(outputs))
 
-    def forward(self, *parts: Tensor) -> Tensor:
-        """Of the columns of all the parts."""
-        weights = self.weight.split([part.shape[1] for part in parts])
-        result = torch.addmm(self.bias, parts[0], weights[0])
-        for part, weight in zip(parts[1:], weights[1:], strict=True):
-            result.addmm_(part, weight)
-        return result
+    def forward(self, left: Tensor, right: Tensor | None = None) -> Tensor:
+        return linear(left, left[:, :0] if right is None else right, self.weight, self.bias)
 
     def normalised(self, features: Tensor) -> Tensor:
         return project(features, self.weight, self.bias)
@@ -96,9 +91,9 @@ class Judge(nn.Module):
         cues = point_cues(pyramid[0], found, hints)
         features, means = [self.embed[0](cues)], cues
         for index, scale in enumerate(pyramid[1:]):
-            means = handed_up(means, pyramid[index])
+            means = handed_up(means, pyramid[index]).mul_(1 if index else 2)
             shape = point_cues(scale, residuals(scale.planes, scale), Hints())[:, :SHAPE_CUES]
-            own = self.embed[index + 1](shape, 2 * means)
+            own = self.embed[index + 1](shape, means)
             pooled = _pool(self.pool[index], features[-1], own, pyramid[index])
             features.append(self.across[index](pooled, pooled, scale.graph))
         for index in reversed(range(REGION, SCALES - 1)):
@@ -181,5 +176,4 @@ def _pool(layer: nn.Module, fine: Tensor, coarse: Tensor, scale: Scale) -> Tenso
 def _spread(layer: nn.Module, coarse: Tensor, fine: Tensor, parents: Graph | None) -> Tensor:
     """Each fine point takes on the features of the coarse points near it, and then hears from them."""
     assert parents is not None
-    shares = parents.weights / (parents.weights @ coarse.new_ones(parents.weights.shape[1], 1) + 1e-12)
-    return layer(coarse, inherit(coarse, fine, parents.rows, shares), parents)
+    return layer(coarse, inherit(coarse, fine, parents.rows, shares_of(parents.weights)), parents)

@@ -10,6 +10,7 @@ from ..ascent import ascend
 from ..ops.block import project
 from ..ops.graph import local_spacing, shrink
 from ..ops.neighbours import Neighbours, Search, search
+from ..ops.rowwise import rowwise
 from ..ops.score import Field
 from .config import Architecture
 from .encoder import Encoder, matrix
@@ -54,8 +55,7 @@ class Network(nn.Module):
                 first_spacing = spacing
             else:
                 spacing = spacing.clamp(first_spacing / 4, first_spacing * 2)
-                moved = shrink((fixed - noisy).float() / spacing[:, None])
-                history = torch.cat([moved, (spacing / first_spacing).log()[:, None]], 1)
+                history = _history(fixed, noisy, spacing, first_spacing)
                 add = features.addmm if torch.is_grad_enabled() else features.addmm_
                 features = add(history, self.history[index - 1])
             features = encoder(features, fixed, own, spacing, levels, search)
@@ -68,3 +68,9 @@ class Network(nn.Module):
     def stray_logit(self, features: Tensor) -> Tensor:
         """From the last round's features, the (N,) logit of being a stray."""
         return project(features, self.head, self.head_bias)[:, 0]
+
+
+@rowwise
+def _history(points: Tensor, noisy: Tensor, spacing: Tensor, first_spacing: Tensor) -> Tensor:
+    """(N, 5) how far each point has moved, and how its spacing has changed."""
+    return torch.cat([shrink((points - noisy).float() / spacing[:, None]), (spacing / first_spacing).log()[:, None]], 1)

@@ -60,12 +60,12 @@ def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[S
     if count == 1:
         return [Scale(points, own, spacing, rough, graph, fit, fit.planes[:, None].repeat(1, SCALES, 1))]
     # A point with no edges is no seed, so that a far stray changes no other point.
-    seeds = thin(points, own, THINNING, search, MIN_POINTS, barred=graph.weights.sum(1) == 0)
+    seeds = thin(points, own, THINNING, search, MIN_POINTS, barred=graph.weights[:, 0] == 0)
     children = Graph(*(gather(part, seeds) for part in graph))
     coarser = build_pyramid(_averaged(seeds, points, own, children.weights), search, count - 1)
     above = coarser[0]
     near = search(above.points, points, PARENTS)
-    parents = connect(above.points, points, near, above.spacing[near.rows[:, 0]])
+    parents = connect(above.points, points, near, gather(above.spacing, near.rows[:, 0]))
     found = _with_coarser(fit.planes, points, parents, above.planes, above.points)
     return [Scale(points, own, spacing, rough, graph, fit, found, seeds, children, parents), *coarser]
 

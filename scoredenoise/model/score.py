@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ..ops.block import project
 from ..ops.graph import fade
 from ..ops.neighbours import Neighbours
+from ..ops.rowwise import join, rowwise
 from ..ops.score import Field, ensemble
 from .encoder import matrix
 
@@ -30,6 +31,11 @@ class ScoreNetwork(nn.Module):
 
 def ensemble_score(field: Field, found: Neighbours, spacing: Tensor, anchors: int) -> Callable[[Tensor], Tensor]:
     """The score of M positions near the queries of `found`, each from that query's nearest `anchors`."""
-    rows, others = found.rows[:, :anchors].contiguous(), fade(found.distance[:, 1 : anchors + 1])
-    prior = torch.nn.functional.pad(others, (1, 0), value=NEAREST_BONUS)
+    rows, prior = _priors(Neighbours(*(part[:, : anchors + 1] for part in found)))
     return lambda positions: ensemble(field, positions, rows, prior, spacing)
+
+
+@rowwise
+def _priors(found: Neighbours) -> tuple[Tensor, Tensor]:
+    others = fade(found.distance[:, 1:])
+    return found.rows[:, :-1], join([0 * others[:, 0] + NEAREST_BONUS, others])

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..ops.graph import smoothed
+from ..ops.graph import gather, smoothed
 from ..ops.neighbours import Search
 from ..ops.planes import dot
+from ..ops.rowwise import join, rowwise
 from .apart import cloud_sizes
 from .climbing import Climb, climb
 from .cues import Hints
-from .judge import Judge, choose_scales
+from .judge import Judge, Verdict, choose_scales
 from .network import Network
 from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up, roundness, thickness
 
@@ -56,6 +57,15 @@ class Findings(NamedTuple):
     left_alone: Tensor  # (N,) bool
 
 
+class Guards(NamedTuple):
+    """(N,) figures of the surroundings that override the verdict."""
+
+    sampled: Tensor
+    roundness: Tensor
+    foliage: Tensor
+    thickness: Tensor
+
+
 def denoise_points(
     model: Networks, points: Tensor, hints: Hints, search: Search, core: Tensor | None = None
 ) -> Findings:
@@ -66,23 +76,32 @@ def denoise_points(
     pyramid = build_pyramid(points, search)
     finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
     sampled = _sampled(scouting.guesses, pyramid) * (hints.rays is None)
-    chosen = choose_scales(scouting.regrets, model.judge.config.cost, pyramid) * (sampled[:, 0] == 0)
+    chosen = choose_scales(scouting.regrets, model.judge.config.cost, pyramid) * (sampled == 0)
     proposal = _propose(model.network, pyramid, chosen, core, search)
     verdict = model.judge.decide(pyramid, hints, scouting, proposal, chosen, search)
 
-    ball = roundness(pyramid, search)
-    moves = verdict.moves * (1 - _ramp(ball.maximum(_widely(ball, pyramid, 0, 1)), *ROUND))
+    ball, loose = roundness(pyramid, search), verdict.loose.sigmoid()[:, None]
+    wide_ball, foliage = _widely(torch.cat([ball, loose], 1), pyramid, 0, 1).unbind(1)
+    guards = Guards(sampled, ball[:, 0].maximum(wide_ball), foliage, thickness(pyramid)[:, 0])
+    moves, bound, apart, stray, left_alone = _held_back(verdict, proposal, guards, finest.spacing, finest.rough_spacing)
+    moves = _bounded(moves, finest.spacing, bound, smoothed(moves[:, 3], finest.own), sampled)
+    uncertainty = (verdict.uncertainty.square() + around(apart, finest)[:, 0]).sqrt()
+    return Findings(moves, finest.spacing, uncertainty, stray, left_alone)
+
+
+@rowwise
+def _held_back(verdict: Verdict, proposal: Climb, guards: Guards, spacing: Tensor, rough: Tensor) -> tuple[Tensor, ...]:
+    """(N, 4) moves with their lengths, a bound on those, how much a sample's differ from the verdict, and two flags."""
+    sampled = guards.sampled[:, None]
+    moves = verdict.moves * (1 - _ramp(guards.roundness, *ROUND))[:, None]
     # The network was trained for samples, and a blend would undo its even spread.
     moves = moves.lerp(proposal.moves + proposal.slides, sampled)
-
-    stray = (verdict.stray > TAIL * sampled[:, 0]) | (finest.rough_spacing > ISOLATED * finest.spacing)
-    loose = verdict.loose.sigmoid()
-    trust, wooded = 1 - _ramp(loose, *DOUBT), _ramp(_widely(loose[:, None], pyramid, 0, 1)[:, 0], *WOODED)
-    bound = torch.minimum(THICKNESSES * thickness(pyramid)[:, 0], AMONG_TREES * finest.spacing / wooded.square())
-    moves = _bounded(moves * (trust * ~stray)[:, None], finest, bound, UNUSUAL * (1 + sampled[:, 0]))
+    stray = (verdict.stray > TAIL * guards.sampled) | (rough > ISOLATED * spacing)
+    trust = 1 - _ramp(verdict.loose.sigmoid(), *DOUBT)
+    moves = (moves * (trust * ~stray)[:, None]).nan_to_num(0, 0, 0)
+    bound = (THICKNESSES * guards.thickness).minimum(AMONG_TREES * spacing / _ramp(guards.foliage, *WOODED).square())
     apart = sampled * (proposal.moves - verdict.moves)
-    uncertainty = (verdict.uncertainty.square() + around(dot(apart, apart)[:, None], finest)[:, 0]).sqrt()
-    return Findings(moves, finest.spacing, uncertainty, stray, (trust == 0) & ~stray)
+    return join([moves, dot(moves, moves).sqrt()]), bound, dot(apart, apart)[:, None], stray, trust.eq(0) & ~stray
 
 
 def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, core: Tensor | None, search: Search) -> Climb:
@@ -98,11 +117,14 @@ def _propose(network: Network, pyramid: list[Scale], chosen: Tensor, core: Tenso
             needed |= wanted
         if not (needed := needed & (cloud_sizes(pyramid[index].points, search, needed) >= MIN_POINTS)).any():
             continue
-        if index == 0:
-            wanted &= needed
-        found = climb(network, pyramid[index].points[needed], search, points[wanted] if index else None)
-        for column, values in zip(proposal, found, strict=True):
-            column[wanted] = values if index else values[wanted[needed]]
+        seen = needed.nonzero()[:, 0]
+        if index:
+            rows = wanted.nonzero()[:, 0]
+            found = climb(network, gather(pyramid[index].points, seen), search, gather(points, rows))
+            proposal.moves.index_copy_(0, rows, found.moves)
+        else:
+            for column, values in zip(proposal, climb(network, gather(points, seen), search), strict=True):
+                column[wanted & needed] = values[wanted[seen]]
     return proposal
 
 
@@ -112,16 +134,16 @@ def _near(wanted: Tensor, pyramid: list[Scale], index: int, top: int) -> Tensor:
         return torch.ones_like(pyramid[index].spacing, dtype=torch.bool)
     near = wanted.float()[:, None]
     for scale in pyramid[:top]:
-        near = near[scale.seeds] + handed_up(near, scale)
+        assert scale.seeds is not None
+        near = gather(near, scale.seeds) + handed_up(near, scale)
     return handed_down(near + around(near, pyramid[top]), pyramid[index : top + 1])[:, 0] > 0
 
 
 def _sampled(guesses: Tensor, pyramid: list[Scale]) -> Tensor:
-    """(N, 1) from 0 to 1. It is decided over a wide area, as a sample's thin parts look over-dense."""
-    chance, noise = _widely(torch.stack([guesses[:, 1].sigmoid(), guesses[:, 2] - 1], 1), pyramid, REGION, 10).split(
-        1, 1
-    )
-    return _ramp(chance * (1 - _ramp(noise.exp(), *HEAVY)) - SURER * (1 - _ramp(noise.exp(), *LIGHT)), *SAMPLED)
+    """(N,) from 0 to 1. It is decided over a wide area, as a sample's thin parts look over-dense."""
+    wide = _widely(torch.stack([guesses[:, 1].sigmoid(), guesses[:, 2] - 1], 1), pyramid, REGION, 10)
+    chance, noise = wide[:, 0], wide[:, 1].exp()
+    return _ramp(chance * (1 - _ramp(noise, *HEAVY)) - SURER * (1 - _ramp(noise, *LIGHT)), *SAMPLED)
 
 
 def _widely(values: Tensor, pyramid: list[Scale], index: int, times: int) -> Tensor:
@@ -136,9 +158,8 @@ def _ramp(values: Tensor, low: float, high: float) -> Tensor:
     return ((values - low) / (high - low)).clamp(0, 1)
 
 
-def _bounded(moves: Tensor, scale: Scale, bound: Tensor, unusual: Tensor) -> Tensor:
-    """Cut the moves to their (N,) `bound`, and to `unusual` (N,) times their neighbours', which noise cannot pass."""
-    moves = moves.nan_to_num(0, 0, 0)
-    lengths = dot(moves, moves).sqrt()
-    usual = torch.maximum(ALWAYS_ALLOWED * scale.spacing, unusual * smoothed(lengths, scale.own))
-    return moves * (usual.minimum(bound) / lengths).nan_to_num(0).clamp_max(1)[:, None]
+@rowwise
+def _bounded(moves: Tensor, spacing: Tensor, bound: Tensor, usual: Tensor, sampled: Tensor) -> Tensor:
+    """Cut (N, 4) moves with their lengths to the `bound`, and to a multiple of the `usual` that noise cannot pass."""
+    allowed = (ALWAYS_ALLOWED * spacing).maximum(UNUSUAL * (1 + sampled) * usual).minimum(bound)
+    return moves[:, :3] * (allowed / moves[:, 3]).nan_to_num(0, 1, 0).clamp_max(1)[:, None]

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from . import backends
+from .cpu import block as cpu
 from .edge_conv import edge_conv
 from .structures import EPSILON, BlockWeights, Graph
 
@@ -12,6 +13,11 @@ from .structures import EPSILON, BlockWeights, Graph
 def normalise(features: Tensor) -> Tensor:
     """RMS norm. torch's own CUDA kernel for it is slow on rows this short."""
     return features * torch.rsqrt(features.norm(dim=1, keepdim=True).square() / features.shape[1] + EPSILON)
+
+
+def linear_plain(left: Tensor, right: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
+    """A linear layer on the columns of (N, A) and (N, B) together."""
+    return torch.addmm(bias, left, matrix[: left.shape[1]]).addmm_(right, matrix[left.shape[1] :])
 
 
 def project_plain(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
@@ -38,35 +44,23 @@ def block_plain(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights)
     return torch.addmm(targets, gate.relu() * value, w.reduce)
 
 
-def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
-    if backends.numba_inference(features):
-        from .cpu import block as cpu
+def linear(left: Tensor, right: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
+    return (cpu.linear if backends.numba_inference(left) else linear_plain)(left, right, matrix, bias)
 
-        return cpu.project(features, matrix, bias)
-    return project_plain(features, matrix, bias)
+
+def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
+    return (cpu.project if backends.numba_inference(features) else project_plain)(features, matrix, bias)
 
 
 def perceptron(features: Tensor, *layers: Tensor) -> Tensor:
-    if backends.numba_inference(features):
-        from .cpu import block as cpu
-
-        return cpu.perceptron(features, *layers)
-    return perceptron_plain(features, *layers)
+    return (cpu.perceptron if backends.numba_inference(features) else perceptron_plain)(features, *layers)
 
 
 def inherit(sources: Tensor, targets: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     """As `inherit_plain`, but `targets` may be overwritten."""
-    if backends.numba_inference(targets):
-        from .cpu import block as cpu
-
-        return cpu.inherit(sources, targets, rows, weights)
-    return inherit_plain(sources, targets, rows, weights)
+    return (cpu.inherit if backends.numba_inference(targets) else inherit_plain)(sources, targets, rows, weights)
 
 
 def block(sources: Tensor, targets: Tensor, graph: Graph, w: BlockWeights) -> Tensor:
     """As `block_plain`, but `targets` may be overwritten."""
-    if backends.numba_inference(targets):
-        from .cpu import block as cpu
-
-        return cpu.block(sources, targets, graph, w)
-    return block_plain(sources, targets, graph, w)
+    return (cpu.block if backends.numba_inference(targets) else block_plain)(sources, targets, graph, w)

@@ -38,7 +38,8 @@ def local_spacing(own: Neighbours) -> tuple[Tensor, Tensor]:
     its geometric mean, taken twice over the neighbours, which a few far points cannot inflate.
     """
     middle = own.distance.shape[1] // 2
-    rough = own.distance[:, middle - 1 : middle + 2].mean(1).clamp(1e-30, 1e30) / math.sqrt(middle / math.pi)
+    near, usual, far = own.distance[:, middle - 1 : middle + 2].unbind(1)
+    rough = (near + usual).add_(far).clamp_(3e-30, 3e30).div_(3 * math.sqrt(middle / math.pi))
     return smoothed(rough.log(), own).exp(), rough
 
 
@@ -50,7 +51,7 @@ def fade(distance: Tensor) -> Tensor:
 
 def shrink(offsets: Tensor) -> Tensor:
     """(..., 3) offsets as (..., 4) bounded features: the offset and its length."""
-    length = offsets.norm(dim=-1, keepdim=True)
+    length = offsets.square().sum(-1, keepdim=True).sqrt()
     return torch.cat([offsets, length], -1) * torch.rsqrt(1 + (length / SHRINK).square())
 
 

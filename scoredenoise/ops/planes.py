@@ -47,7 +47,7 @@ def mix_plain(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
 def fit_plain(points: Tensor, rows: Tensor, weights: Tensor) -> Fit:
     """The weighted least-squares plane through the neighbours `rows` (N, K) of each of (N, 3) float64 points."""
     offsets = points[rows] - points[:, None]
-    weighted = offsets * _normalised(weights.double())[..., None]
+    weighted = offsets * shares_of(weights.double())[..., None]
     centres, squares = weighted.sum(1), _outer(weighted, offsets).sum(1)
     spread = squares - _outer(centres, centres)
     spread = spread * (1 / (spread[:, :3].sum(1) + ROUNDING * squares[:, :3].sum(1) + 1e-300))[:, None]
@@ -89,10 +89,12 @@ def follow_plain(planes: Tensor, sources: Tensor, targets: Tensor, rows: Tensor,
     """The (M, P, 9) planes of the targets, as means of the (N, P, 9) planes of their sources `rows` (M, K)."""
     near, offsets = planes[rows], (sources[rows] - targets[:, None]).clamp(-1e30, 1e30).float()[:, :, None]
     moves = near[..., :3] + apply(near[..., 3:], offsets)
-    return (torch.cat([moves, near[..., 3:]], 3) * _normalised(weights)[..., None, None]).sum(1)
+    return (torch.cat([moves, near[..., 3:]], 3) * shares_of(weights)[..., None, None]).sum(1)
 
 
-def _normalised(weights: Tensor) -> Tensor:
+@rowwise
+def shares_of(weights: Tensor) -> Tensor:
+    """(M, K) weights that add up to 1, or are all zero."""
     return weights * (1 / (weights.sum(1, keepdim=True) + 1e-12))
 
 

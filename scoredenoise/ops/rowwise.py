@@ -30,6 +30,8 @@ def rowwise[**Arguments, Result](function: Callable[Arguments, Result]) -> Calla
 
     @wraps(function)
     def run(*arguments: Any) -> Any:
+        if torch.compiler.is_compiling():
+            return plain(*arguments)
         tables: list[Tensor] = []
 
         def noted(table: Tensor) -> Any:

@@ -10,20 +10,27 @@ from torch.nn.functional import pad
 
 from ..structures import EPSILON, BlockWeights, Graph
 from .edge_conv import message
-from .launch import empty, inline, kernel, launch, routine
-from .simd import LANES, ZERO, fma, load, maximum, splat, store, store_some, total
+from .launch import aligned, empty, inline, kernel, launch, routine
+from .simd import LANES, ZERO, fma, load, load_some, maximum, splat, store, store_some, total
 
 TILE = 48
 """Rows in the cache at once: a multiple of the 6 that `_multiply` holds in registers."""
 ROOMY = "+avx512f" in get_host_cpu_features()
 """Whether the registers hold the sums of two panels, which then share their loads."""
+_NO_MATRIX, _NO_BIAS = np.empty((0, 0), np.float32), np.empty(0, np.float32)
+
+
+def linear(left: Tensor, right: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
+    result = empty(len(left), len(bias))
+    launch(_linear, len(left), left, right, matrix, bias, result)
+    return result
 
 
 def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
-    return perceptron(features, matrix[:, :0], bias[:0], matrix, bias)
+    return perceptron(features, _NO_MATRIX, _NO_BIAS, matrix, bias)
 
 
-def perceptron(features: Tensor, *layers: Tensor) -> Tensor:
+def perceptron(features: Tensor, *layers: Any) -> Tensor:
     """The first layer is left out if it has no outputs."""
     result = empty(len(features), len(layers[-1]))
     padded = (pad(part, (0, spare)) if (spare := -part.shape[-1] % LANES) else part for part in layers)
@@ -48,9 +55,7 @@ def _panels(matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """A linear layer as (outputs / 16, inputs + 1, 16), with the bias last, in the order that `_multiply` reads it."""
     inputs, outputs = matrix.shape
     size = (inputs + 1) * outputs
-    raw = np.empty(size + LANES, np.float32)
-    start = (64 - np.int64(raw.ctypes.data) % 64) // 4  # a cache line
-    panels = raw[start : start + size].reshape(outputs // LANES, inputs + 1, LANES)
+    panels = aligned(np.empty(size + LANES, np.float32))[:size].reshape(outputs // LANES, inputs + 1, LANES)
     for c in range(0, outputs, LANES):
         for k in range(inputs):
             store(panels, c * (inputs + 1) + k * LANES, load(matrix, k * outputs + c))
@@ -120,7 +125,7 @@ def _normalise(features: np.ndarray, first: int, count: int, result: np.ndarray)
 
 @routine
 def _scratch(width: int) -> Any:
-    return np.zeros((TILE, width), np.float32)
+    return aligned(np.zeros(TILE * width + LANES, np.float32))[: TILE * width].reshape(TILE, width)
 
 
 @kernel
@@ -137,6 +142,29 @@ def _inherit(
             for c in range(0, width, LANES):
                 at = i * width + c
                 store(targets, at, fma(load(sources, rows[i, k] * width + c), factor, load(targets, at)))
+
+
+@kernel
+def _linear(start: int, stop: int, *arrays: np.ndarray) -> None:
+    left, right, matrix, bias, result = arrays
+    width, panels = len(bias), _panels(matrix, bias)
+    joined, out = _scratch(len(matrix) + LANES), _scratch(width)
+    for first in range(start, stop, TILE):
+        count = min(TILE, stop - first)
+        _copy_rows(left, first, count, joined, 0)
+        _copy_rows(right, first, count, joined, left.shape[1])
+        _multiply(joined, panels, out, count)
+        for at in range(0, count * width, LANES):
+            store(result, first * width + at, load(out, at))
+
+
+@inline
+def _copy_rows(table: np.ndarray, first: int, count: int, result: np.ndarray, column: int) -> None:
+    """It overwrites up to LANES columns after them."""
+    width = table.shape[1]
+    for r in range(count):
+        for c in range(0, width, LANES):
+            store(result, r * result.shape[1] + column + c, load_some(table, (first + r) * width + c, width - c))
 
 
 @kernel

@@ -32,6 +32,12 @@ def span(start: int, stop: int) -> Any:
     return range(np.uint64(start), np.uint64(stop))
 
 
+@routine
+def aligned(values: np.ndarray) -> np.ndarray:
+    """The part of a flat array that begins at a cache line. It lacks up to 64 bytes."""
+    return values[(64 - np.int64(values.ctypes.data) % 64) // values.itemsize :]
+
+
 def kernel(function: Callable[..., None]) -> Any:
     """Make `function(start, stop, *args)` fit to `launch`. What it raises is lost."""
     return entry_of(routine(function))

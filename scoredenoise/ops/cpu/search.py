@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .launch import empty, inline, kernel, launch
-from .simd import TAG_MASK, any_less, fma, load, maximum, minimum, splat, store, tag, total
+from .launch import aligned, empty, inline, kernel, launch, routine, span
+from .merging import GROUP, merge_groups, sort_group
+from .simd import TAG_MASK, any_less, fma, load, maximum, minimum, root, splat, store, tag, total
 
 PACKET = 8
-LEAF = 16
+LEAF, DEEPEST = 16, 64
 TASK, TURNS, DEAL = 16 * PACKET, 256, 159
 """Tasks of TASK queries are dealt to every DEAL-th of the TURNS, so that the threads share a slow region."""
 # Squared distances are kept between these: a tagged zero would be subnormal, and a tagged infinity NaN.
@@ -47,19 +48,28 @@ def _fit_boxes(start: int, stop: int, points: np.ndarray, boxes: np.ndarray) -> 
 def _search(start: int, stop: int, *arrays: np.ndarray) -> None:
     points, boxes, queries, index, distance = arrays
     k, count = index.shape[1], len(queries)
-    packet, best = np.empty((3, PACKET)), np.empty((k, PACKET))
-    bits, stack = best.view(np.int64), np.empty(64, np.int64)
-    for first in range(0, count, PACKET):
-        if start <= first // TASK * DEAL % TURNS < stop:
+    packet, best, waiting, gaps = _vectors(3), _vectors(k + GROUP), _vectors(LEAF + 2 * GROUP), _vectors(DEEPEST)
+    bits, stack = best.view(np.int64), np.empty(DEEPEST, np.int64)
+    for task in range(0, count, TASK):
+        if not start <= task // TASK * DEAL % TURNS < stop:
+            continue
+        home = 1
+        for first in range(task, min(task + TASK, count), PACKET):
             for lane in range(PACKET):
                 for axis in range(3):
-                    packet[axis, lane] = queries[min(first + lane, count - 1), axis]
-            _walk(points, boxes, packet, best, stack)
-            for lane in range(min(PACKET, count - first)):
-                for rank in range(k):
-                    index[first + lane, rank] = bits[rank, lane] & TAG_MASK
-                    bits[rank, lane] &= ~TAG_MASK
-                    distance[first + lane, rank] = np.sqrt(best[rank, lane])
+                    packet[axis * PACKET + lane] = queries[min(first + lane, count - 1), axis]
+            _walk(points, boxes, packet, home, k, best, waiting, stack, gaps)
+            home = len(boxes) // 2 + (bits[PACKET - 1] & TAG_MASK) // LEAF
+            for rank in range(k):
+                store(waiting, 0, root(tag(load(best, rank * PACKET), 0)))
+                for lane in range(min(PACKET, count - first)):
+                    row, place = np.uint64(first + lane), np.uint64(rank * PACKET + lane)
+                    index[row, rank], distance[row, rank] = bits[place] & TAG_MASK, waiting[lane]
+
+
+@routine
+def _vectors(count: int) -> np.ndarray:
+    return aligned(np.empty((count + 1) * PACKET))
 
 
 @inline
@@ -77,30 +87,62 @@ def _to_box(boxes: np.ndarray, node: int, x: Any, y: Any, z: Any) -> Any:
 
 
 @inline
-def _walk(points: np.ndarray, boxes: np.ndarray, packet: np.ndarray, best: np.ndarray, stack: np.ndarray) -> None:
-    """Fill `best` (K, PACKET) with sorted squared distances, each tagged with its point's row."""
+def _walk(
+    points: np.ndarray,
+    boxes: np.ndarray,
+    packet: np.ndarray,
+    home: int,
+    k: int,
+    best: np.ndarray,
+    waiting: np.ndarray,
+    stack: np.ndarray,
+    gaps: np.ndarray,
+) -> None:
+    """Fill `best` with K vectors of sorted squared distances, each tagged with its point's row.
+
+    It starts in the smallest box around the node `home` that holds the packet. Points wait until they are a group.
+    """
     x, y, z = load(packet, 0), load(packet, PACKET), load(packet, 2 * PACKET)
-    leaves, worst = len(boxes) // 2, splat(2 * MOST)
-    for rank in range(len(best)):
+    leaves, worst, held, depth = len(boxes) // 2, splat(2 * MOST), 0, 0
+    for rank in range(k + GROUP):
         store(best, rank * PACKET, worst)
-    stack[0], depth = 1, 1
-    while depth:
-        depth -= 1
-        node = stack[depth]
+    while home > 1 and any_less(splat(LEAST), _to_box(boxes, home, x, y, z)):
+        home >>= 1
+    while home >> depth > 1:
+        depth += 1
+    for level in range(depth + 1):
+        stack[level] = home if level == depth else (home >> (depth - 1 - level)) ^ 1
+        store(gaps, level * PACKET, _to_box(boxes, stack[level], x, y, z))
+    while depth >= 0:
+        node, depth = stack[depth], depth - 1
         # The highest tag loses every tie, so that a pile of equal points is not searched through.
-        if not any_less(tag(_to_box(boxes, node, x, y, z), TAG_MASK), worst):
+        if not any_less(tag(load(gaps, (depth + 1) * PACKET), TAG_MASK), worst):
             continue
         if node < leaves:
-            right = total(_to_box(boxes, 2 * node + 1, x, y, z)) < total(_to_box(boxes, 2 * node, x, y, z))
-            stack[depth], stack[depth + 1] = 2 * node + 1 - right, 2 * node + right
+            left, right = _to_box(boxes, 2 * node, x, y, z), _to_box(boxes, 2 * node + 1, x, y, z)
+            swap = np.int64(total(right - left) < 0)
+            stack[depth + 2 - swap], stack[depth + 1 + swap] = 2 * node, 2 * node + 1
+            store(gaps, (depth + 2 - swap) * PACKET, left)
+            store(gaps, (depth + 1 + swap) * PACKET, right)
             depth += 2
             continue
-        for j in range((node - leaves) * LEAF, min((node - leaves + 1) * LEAF, len(points))):
+        for j in span((node - leaves) * LEAF, min((node - leaves + 1) * LEAF, len(points))):
             squared = _squared(x - splat(points[j, 0]), y - splat(points[j, 1]), z - splat(points[j, 2]))
-            if any_less(tag(squared, TAG_MASK), worst):
-                key, before = tag(squared, j), splat(0.0)
-                for rank in range(len(best)):
-                    held = load(best, rank * PACKET)
-                    worst = maximum(before, minimum(held, key))  # min outermost compiles to slow masked stores
-                    store(best, rank * PACKET, worst)
-                    before = held
+            store(waiting, held * PACKET, tag(squared, j))
+            held += any_less(tag(squared, TAG_MASK), worst)
+        while held >= GROUP:
+            held -= GROUP
+            worst = _admit(best, k, waiting, held)
+    if held:
+        for place in range(held, GROUP):
+            store(waiting, place * PACKET, splat(2 * MOST))
+        _admit(best, k, waiting, 0)
+
+
+@inline
+def _admit(best: np.ndarray, k: int, waiting: np.ndarray, first: int) -> Any:
+    """Merge a group into the best, and return the K-th of those."""
+    sort_group(waiting, first * PACKET)
+    for rank in range(0, k, GROUP):
+        merge_groups(best, rank * PACKET, waiting, first * PACKET, rank + GROUP < k)
+    return load(best, (k - 1) * PACKET)

@@ -34,10 +34,10 @@ class VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = signature.args[0]
-    start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-    return builder.bitcast(start, context.get_value_type(Vector(array.dtype)).as_pointer())
+def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    """A pointer to the vector at a flat offset of an array of this kind."""
+    start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    return builder.bitcast(start, context.get_value_type(Vector(kind.dtype)).as_pointer())
 
 
 def _repeat(builder: Any, value: Any, lanes: int) -> Any:
@@ -55,13 +55,13 @@ def _call(builder: Any, name: str, vector: Vector, args: Any) -> Any:
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Any:
     """The vector that starts at a flat `offset` of a contiguous array."""
-    return Vector(array.dtype)(array, types.intp), lambda c, b, s, args: b.load(_address(c, b, s, args), align=4)
+    return Vector(array.dtype)(array, types.intp), lambda c, b, s, args: b.load(address(c, b, array, *args), align=4)
 
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        builder.store(args[2], address(context, builder, array, *args[:2]), align=4)
 
     return types.void(array, types.intp, value), build
 
@@ -82,7 +82,7 @@ def load_some(typing: Any, array: Any, offset: Any, count: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = context.get_value_type(signature.return_type)
-        return _masked(builder, "load", kind, [_address(context, builder, signature, args)], args[2], kind(None))
+        return _masked(builder, "load", kind, [address(context, builder, array, *args[:2])], args[2], kind(None))
 
     return Vector(array.dtype)(array, types.intp, types.intp), build
 
@@ -90,7 +90,7 @@ def load_some(typing: Any, array: Any, offset: Any, count: Any) -> Any:
 @intrinsic
 def store_some(typing: Any, array: Any, offset: Any, count: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _masked(builder, "store", ir.VoidType(), [args[3], _address(context, builder, signature, args)], args[2])
+        _masked(builder, "store", ir.VoidType(), [args[3], address(context, builder, array, *args[:2])], args[2])
 
     return types.void(array, types.intp, types.intp, value), build
 
@@ -110,6 +110,11 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 @intrinsic
 def root(typing: Any, a: Any) -> Any:
     return a(a), lambda context, builder, signature, args: _call(builder, "sqrt", a, args)
+
+
+@intrinsic
+def magnitude(typing: Any, a: Any) -> Any:
+    return a(a), lambda context, builder, signature, args: _call(builder, "fabs", a, args)
 
 
 @intrinsic

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..structures import Charts
 from .launch import empty, inline, kernel, launch
-from .simd import LANES, ONE, ZERO, clip, fma, load, maximum, minimum, root, splat, store, total
+from .simd import LANES, ONE, ZERO, clip, fma, load, magnitude, maximum, minimum, root, splat, store, total
 
 TURNS, BINS = LANES, 18
 """Directions in half a turn, and strips across a chart."""
@@ -28,19 +28,20 @@ def best_strips(points: Tensor, moves: Tensor, noise: Tensor, charts: Charts) ->
 
 @inline
 def _place(points: np.ndarray, centres: np.ndarray, axes: np.ndarray, ways: np.ndarray, i: int, chart: int) -> Any:
-    """How far across the chart's strips a point is in each direction, and the bins that can hold it."""
+    """The bins that can hold a point, after how far it is past the first of them in each direction."""
     x, y = f32(points[i, 0] - centres[chart, 0]), f32(points[i, 1] - centres[chart, 1])
     z = f32(points[i, 2] - centres[chart, 2])
     u = x * axes[chart, 0, 0] + y * axes[chart, 0, 1] + z * axes[chart, 0, 2]
     v = x * axes[chart, 1, 0] + y * axes[chart, 1, 1] + z * axes[chart, 1, 2]
     across = fma(splat(u), load(ways, 0), fma(splat(v), load(ways, TURNS), splat(_MIDDLE)))
     first = np.int64(clip(_MIDDLE - np.sqrt(u * u + v * v), ZERO, _MIDDLE))
-    return minimum(maximum(across, splat(ZERO)), splat(_LAST)), first, BINS - first
+    return minimum(maximum(across, splat(ZERO)), splat(_LAST)) - splat(f32(first)), first, BINS - first
 
 
 @inline
-def _share(across: Any, place: int, weight: Any) -> Any:
-    return maximum(minimum(across - splat(f32(place - 1)), splat(f32(place + 1)) - across), splat(ZERO)) * weight
+def _share(apart: Any, weight: Any) -> Any:
+    """Of a bin that is `apart` from the point, in widths times the weight."""
+    return maximum(weight - magnitude(apart), splat(ZERO))
 
 
 @kernel
@@ -54,8 +55,10 @@ def _fill(low: int, high: int, *arrays: np.ndarray) -> None:
                 across, first, stop = _place(points, centres, axes, ways, i, chart)
                 normal = axes[chart, 2, 0], axes[chart, 2, 1], axes[chart, 2, 2]
                 height = splat(moves[i, 0] * normal[0] + moves[i, 1] * normal[1] + moves[i, 2] * normal[2])
-                for place in range(first, stop):
-                    share, at = _share(across, place, splat(weights[i, k])), 2 * TURNS * (chart * BINS + place)
+                weight = splat(weights[i, k])
+                apart = across * weight
+                for at in range(2 * TURNS * (chart * BINS + first), 2 * TURNS * (chart * BINS + stop), 2 * TURNS):
+                    share, apart = _share(apart, weight), apart - weight
                     store(table, at, fma(share, height, load(table, at)))
                     store(table, at + TURNS, share + load(table, at + TURNS))
 
@@ -68,8 +71,10 @@ def _choose(start: int, end: int, *arrays: np.ndarray) -> None:
         for k in range(rows.shape[1]):
             chart = np.int64(rows[i, k])
             across, first, stop = _place(points, centres, axes, ways, i, chart)
-            for place in range(first, stop):
-                share, at = _share(across, place, splat(weights[i, k])), 2 * TURNS * (chart * BINS + place)
+            weight = splat(weights[i, k])
+            apart = across * weight
+            for at in range(2 * TURNS * (chart * BINS + first), 2 * TURNS * (chart * BINS + stop), 2 * TURNS):
+                share, apart = _share(apart, weight), apart - weight
                 totals, counts = fma(share, load(table, at), totals), fma(share, load(table, at + TURNS), counts)
         means = totals / counts
         squares = means * totals * splat(ONE / (noise[i] * noise[i]))
