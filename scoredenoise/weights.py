@@ -14,8 +14,8 @@ from torch import Tensor
 from .atomic import atomic_path
 from .errors import InputError
 
-VERSIONS = {"denoiser": 2}
-"""The format of each kind of file, if not 1. Every earlier one is read too. A denoiser's second adds its judge."""
+VERSIONS = {"denoiser": 3}
+"""The format of each kind of file, if not 1. Every earlier one is read too. A denoiser's later ones add its judges."""
 
 
 def locate(name_or_path: str | os.PathLike[str]) -> Path:

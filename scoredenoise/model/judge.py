@@ -19,6 +19,8 @@ from .pyramid import REGION, SCALES, THINNING, Scale, around, handed_down, hande
 CANDIDATES = SCALES + 2
 """Staying, the plane of each scale, and the network's proposal."""
 SHARPNESS = 3.0
+SMOOTHING = 4
+"""Regrets are averaged this many times over the regions: a small island costs the network all its surroundings."""
 GRAZING = 0.25
 """Below this cosine between ray and normal (75 degrees), a move along the ray would be unbounded, and fades out."""
 
@@ -157,7 +159,9 @@ def _amounts(weights: Tensor, gates: Tensor) -> Tensor:
 def choose_scales(regrets: Tensor, cost: float, pyramid: list[Scale]) -> Tensor:
     """(N,) the scale at which the network should see each point's region."""
     regrets = regrets + cost / THINNING ** torch.arange(SCALES, device=regrets.device)
-    return handed_down(around(regrets, pyramid[REGION]), pyramid[: REGION + 1]).argmin(1)
+    for _ in range(SMOOTHING):
+        regrets = around(regrets, pyramid[REGION])
+    return handed_down(regrets, pyramid[: REGION + 1]).argmin(1)
 
 
 def along_rays(moves: Tensor, rays: Tensor) -> Tensor:
