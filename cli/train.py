@@ -32,8 +32,8 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--init", metavar="NAME_OR_PATH", help="Fine-tune this model.")
 @click.option(
     "--judge",
-    type=click.Choice(["new", "tune"]),
-    help="With --init, keep its network, and train or fine-tune its judge.",
+    type=click.Choice(["new", "tune", "frames"]),
+    help="With --init, keep its network, and train or fine-tune its judge, or train its judge of depth frames.",
 )
 @click.option("--last-round", is_flag=True, help="With --init, train only its last round: faster, and forgets less.")
 @click.option("--unsupervised", is_flag=True, help="--data holds noisy clouds alone.")

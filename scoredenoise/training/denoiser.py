@@ -18,6 +18,7 @@ from ..weights import locate
 from .batches import Batch, Batches
 from .corpus import Corpus, load_patches
 from .folders import list_examples
+from .frames import train_frames
 from .judge import train_judge
 from .loop import Schedule, fit
 from .losses import supervised_loss, unsupervised_loss
@@ -35,7 +36,8 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
     if options.scans and (options.data is None or (options.unsupervised and options.init is not None)):
         _require_scanner()
     if options.judge:
-        return train_judge(folder / WEIGHTS, options, where, progress)
+        _check_for_judge(options)
+        return (train_frames if options.judge == "frames" else train_judge)(folder / WEIGHTS, options, where, progress)
     if options.unsupervised and options.data is None:
         raise InputError("unsupervised training learns from your noisy clouds: name their folder with --data")
     if options.last_round and options.init is None:
@@ -91,6 +93,15 @@ def train(folder: Path, options: Training, device: str | None = None, progress: 
         },
         unchecked=["corpus"] if teacher else [],  # It changes with the teacher, which a new release may have updated.
     )
+
+
+def _check_for_judge(options: Training) -> None:
+    if options.init is None:
+        raise InputError("a judge is trained for a trained network: name one with --init")
+    if options.data or options.unsupervised or options.last_round or options.ablation or not options.scans:
+        raise InputError(
+            "a judge learns from simulated scans: leave out --no-scans and the options of a network's data"
+        )
 
 
 def _require_scanner() -> None:

@@ -12,7 +12,7 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ..atomic import atomic_path
 from ..errors import InputError
-from ..model.files import build_judge, load_judge, load_network, save_network
+from ..model.files import build_judge, load_frame_judge, load_judge, load_network, save_network
 from ..model.judge import Judge, JudgeShape
 from ..model.network import Network
 from ..progress import Progress
@@ -35,16 +35,12 @@ HELD_OUT = 16
 
 def train_judge(output: Path, options: Training, device: torch.device, progress: Progress) -> dict[str, float]:
     """Write the network of `options.init`, with its new judge, to `output`. Returns the last row of the log."""
-    if options.init is None:
-        raise InputError("a judge is trained for a trained network: name one with --init")
-    if options.data or options.unsupervised or options.last_round or options.ablation or not options.scans:
-        raise InputError(
-            "a judge learns from simulated scans: leave out --no-scans and the options of a network's data"
-        )
+    assert options.init is not None
     if options.scenes > MOST_LESSONS:
         raise InputError(f"a judge learns from at most {MOST_LESSONS:,} lessons: lower --scenes")
     network, fresh = load_network(options.init), options.judge == "new"
     judge = (build_judge(JudgeShape(), options.seed) if fresh else load_judge(options.init)).to(device)
+    frames = load_frame_judge(options.init)
     folder = (options.cache or output.parent / "patches") / f"lessons-{_name(network, options.seed)}"
     paths = [folder / f"{number:06}.npy" for number in range(max(options.scenes, 2))]
     make_files(partial(_make, locate(options.init), options.seed), paths, "making lessons", progress)
@@ -75,7 +71,7 @@ def train_judge(output: Path, options: Training, device: torch.device, progress:
             output.parent,
             Schedule(steps, options.minutes, options.rate or RATE, weight_decay=0.03),
             generator=generator,
-            export=lambda: save_network(output, network, judge),
+            export=lambda: save_network(output, network, judge, frames),
             validate=lambda: _validate(judge, paths[:held_out], device),
             progress=progress,
             recipe={"judge": judge.config.width, "corpus": folder.name},

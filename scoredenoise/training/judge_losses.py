@@ -118,7 +118,7 @@ def _verdict_losses(verdict: Verdict, truth: Answers, weights: Tensor) -> dict[s
     errors = (truth.harm(candidates) + 0.02).clamp_max(400).log() / 2
     surprise = (truth.across(verdict.moves.detach()[:, None])[:, 0] + 1e-4 * truth.noise) / verdict.uncertainty.square()
     stray = (truth.part == STRAY).float()
-    surface = (mean(_tempered(truth.harm(verdict.moves[:, None])[:, 0])) + 0.002).sqrt()
+    surface = (mean(tempered(truth.harm(verdict.moves[:, None])[:, 0])) + 0.002).sqrt()
     return {
         "surface": surface.clamp_max(1) + surface.clamp_min(1).log(),
         "parts": _part_loss(verdict.moves, truth),
@@ -165,14 +165,14 @@ def _regrets(truth: Answers, proposals: Tensor, pyramid: list[Scale], hints: Hin
     """(R, SCALES). A proposal matters only where it beats staying and the planes, which cost nothing."""
     moves = join([proposals, torch.zeros_like(proposals[:, :1]), pyramid[0].moves]).view(len(proposals), -1, 3)
     moves = moves if hints.rays is None else along_rays(moves, hints.rays[:, None])
-    errors = handed_up(_tempered(truth.harm(moves)) * (truth.part >= LEAF)[:, None], pyramid[0])
+    errors = handed_up(tempered(truth.harm(moves)) * (truth.part >= LEAF)[:, None], pyramid[0])
     network, free = errors[:, :SCALES], errors[:, SCALES:]
     both = torch.cat([network.minimum(1.5 * free.amin(1, keepdim=True)), network.minimum(1.5 * free[:, :1])], 1)
     useful, alone = ((around(handed_up(both, pyramid[1]), pyramid[REGION]) + 0.002).log() / 2).chunk(2, 1)
     return 0.8 * useful + 0.2 * alone
 
 
-def _tempered(squared: Tensor, knee: float = 6.0) -> Tensor:
+def tempered(squared: Tensor, knee: float = 6.0) -> Tensor:
     """Squared errors that grow only as their roots past the knee, so that a few points do not drown the others."""
     return 2 * knee * ((1 + squared / knee).sqrt() - 1)
 

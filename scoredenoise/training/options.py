@@ -19,7 +19,7 @@ class Training:
     minutes: float | None = None
     data: Path | None = None
     init: str | os.PathLike[str] | None = None
-    judge: Literal["new", "tune"] | None = None
+    judge: Literal["new", "tune", "frames"] | None = None
     unsupervised: bool = False
     last_round: bool = False
     ablation: str | None = None

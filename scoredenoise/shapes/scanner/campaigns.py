@@ -120,7 +120,7 @@ def _merged(rng: Rng) -> Scan:
         return _merged(rng)
     spot, distance = pose[:3, 3] + first.distance[0] * pose[:3, 2], min(first.distance[0], rng.uniform(0.8, 3))
     facing, spread = unit(first.normals[0] * rng.uniform(0, 2) - pose[:3, 2]), log_uniform(rng, 0.02, 0.6)
-    side, noise = int(np.sqrt(MERGED_POINTS / frames)), _depth_noise(rng, distance / focal)
+    side, noise = int(np.sqrt(MERGED_POINTS / frames)), depth_noise(rng, distance / focal)
     size = np.sqrt(noise.white**2 + noise.shared**2 + noise.terrace**2 / 12)
     shifts = rng.normal(0, size * log_uniform(rng, 0.2, 2.2 if frames > 5 else 0.7), (frames, 3))
     scans = []
@@ -139,7 +139,7 @@ def _merged(rng: Rng) -> Scan:
 
 def _frame(rng: Rng) -> Scan:
     view = full_view(SURVEYS["frame"][0], rng)
-    return measure(*view, _depth_noise(rng, view.spacing), rng)
+    return measure(*view, depth_noise(rng, view.spacing), rng)
 
 
 def _steps(rng: Rng) -> Scan:
@@ -148,18 +148,18 @@ def _steps(rng: Rng) -> Scan:
     pose = look_at((0, 0, 0), (0, 1, 0) + pick(rng, [0, 0.3]) * direction(rng), (0, 0, 1))
     sweep = sweeps.image(Pinhole(240, 200, focal, focal, 120, 100), pose)
     view = View(place, sweep, RayCaster(place).cast(sweep.origins, sweep.directions))
-    noise = _depth_noise(rng, view.spacing) if chance(rng, 0.5) else RangeNoise(view.spacing * log_uniform(rng, 0.1, 2))
+    noise = depth_noise(rng, view.spacing) if chance(rng, 0.5) else RangeNoise(view.spacing * log_uniform(rng, 0.1, 2))
     return measure(*view, replace(noise, mixed=pick(rng, [1, rng.random()])), rng)
 
 
 def _object(rng: Rng) -> Scan:
     """A depth camera's view of one object, cut out of its frame."""
-    mesh = random_shape(rng) if chance(rng, 0.25) else _plain_object(rng)
+    mesh = random_shape(rng) if chance(rng, 0.25) else plain_object(rng)
     view = View(mesh, *aim(mesh, int(log_uniform(rng, 3000, 25_000)), rng, None, rng.uniform(4, 10)))
-    return measure(*view, replace(_depth_noise(rng, view.spacing), mixed=0), rng)
+    return measure(*view, replace(depth_noise(rng, view.spacing), mixed=0), rng)
 
 
-def _plain_object(rng: Rng) -> Mesh:
+def plain_object(rng: Rng) -> Mesh:
     """A bottle, a box or a fruit: most things that a robot picks up have no detail that its camera could see."""
     if chance(rng, 0.5):
         return scenes.pebble(rng)
@@ -170,7 +170,7 @@ def _plain_object(rng: Rng) -> Mesh:
 
 def _fine(rng: Rng) -> Scan:
     """A triangulating scanner's view of a sculpted object, with detail as small as its slight noise allows."""
-    mesh = random_shape(rng) if chance(rng, 0.3) else _plain_object(rng)
+    mesh = random_shape(rng) if chance(rng, 0.3) else plain_object(rng)
     view = View(mesh, *aim(mesh, int(log_uniform(rng, 8000, 40_000)), rng, pick(rng, [None, 1, 1.5]), 5))
     white = view.spacing * log_uniform(rng, 0.04, 0.4) * chance(rng, 0.92)
     scan = measure(*view, RangeNoise(white, white * rng.random(), rng.uniform(0.5, 1), incidence=rng.random()), rng)
@@ -185,7 +185,7 @@ def _site(rng: Rng) -> tuple[Mesh, np.ndarray]:
     return place, stand(rng, rng.uniform(0.9, 1.7), rng.uniform(-0.6, 0.1))
 
 
-def _depth_noise(rng: Rng, spacing: float) -> RangeNoise:
+def depth_noise(rng: Rng, spacing: float) -> RangeNoise:
     """A matching window shares each error between neighbouring pixels, and the pattern's flaws between many."""
     noise = camera_noise(rng, spacing)
     if chance(rng, 0.82):
