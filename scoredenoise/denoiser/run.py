@@ -16,6 +16,7 @@ from .batches import BatchTiler, batch_ends
 from .checks import checked
 from .controls import Controls
 from .directions import with_direction
+from .frames import as_frame
 from .guards import Guards
 from .limits import Rounding, with_limits
 from .moves import Moves
@@ -58,7 +59,7 @@ class Stream[T](ABC):
 
 def denoise_stream[T](stream: Stream[T], controls: Controls, runner: Runner, tile_points: int, progress: Progress) -> T:
     """Denoise anything. An array is a stream of one chunk, and a small cloud is one tile."""
-    job = Job(stream, controls, tile_points)
+    job = Job(stream, controls, tile_points, frames=runner.frames)
     stream.reserve(job.tiler.bytes_a_point)
     job.add(stream)
     job.denoise(runner, progress)
@@ -69,23 +70,32 @@ class Job:
     """Call `add` on each stream, then `denoise`, then `write` on each again. The first settles what the model is told.
 
     Several streams need a `lattice`, which gives a point that two of them hold the very same (M, 3) coordinates.
+    With `frames`, one stream that is a depth frame is given to the model as an image, in one tile.
     """
 
     def __init__(
-        self, first: Stream[Any], controls: Controls, tile_points: int, lattice: Rounding | None = None
+        self,
+        first: Stream[Any],
+        controls: Controls,
+        tile_points: int,
+        lattice: Rounding | None = None,
+        frames: bool = False,
     ) -> None:
         self._lattice = lattice
         self._select = lru_cache(1)(partial(Selection, controls=controls, mask=first.mask))
         self._begin = lru_cache(1)(partial(_begin, select=self._select, asked=controls))
         chunk, crs = self._select(first.first), first.first.crs
         self._crs, self._along = crs, self._begin(first)[1].along
+        is_whole = len(first.first) == first.count and not controls.batch
         self._options = ModelOptions(
             normals=controls.normals or self._along == "normal",
             accuracy=controls.accuracy,
             upright=crs is not None and not (crs.geographic or crs.geocentric),
+            frame=as_frame(chunk) if frames and is_whole and self._along == "ray" else None,
         )
-        example, ends = self._observed(chunk), [] if lattice else batch_ends(chunk, controls.batch, first.sizes)
-        plan = tile_points, example, unmoved(example, self._options, rows=0)
+        ends = [] if lattice or self._options.frame else batch_ends(chunk, controls.batch, first.sizes)
+        example = self._observed(chunk)
+        plan = first.count if self._options.frame else tile_points, example, unmoved(example, self._options, rows=0)
         self.tiler = BatchTiler(ends, *plan) if ends else Tiler(first.store, *plan)
 
     def add(self, stream: Stream[Any], lent: bool = False) -> range:
@@ -126,6 +136,8 @@ class Job:
                 raise InputError(f"cannot be denoised together with the others, as {cause}")
 
     def _observed(self, chunk: Selection) -> Observations:
+        if self._options.frame:
+            return Observations(chunk.before, pixels=chunk.rows)
         given = chunk.observations(self._along)
         if not self._lattice:
             return given

@@ -23,7 +23,8 @@ from ..weights import locate
 from .apart import cloud_sizes, set_apart
 from .climbing import last_round
 from .cues import Hints
-from .files import load_judge, load_network
+from .files import load_frame_judge, load_judge, load_network
+from .frames import Frame, denoise_frame
 from .pyramid import MIN_POINTS
 from .score import ensemble_score
 from .stages import Networks, denoise_points
@@ -42,6 +43,7 @@ class Observations(NamedTuple):
     rays: Array | None = None  # (N, 3) float32 unit vectors from the sensor, if the points must stay on them
     clouds: Array | None = None  # (N,) ascending integers, if these are several clouds that have no classes
     core: Array | None = None  # (N,) bool, if the estimate of the other rows will be dropped
+    pixels: Array | None = None  # (N,) ascending integers, if the options have a frame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,8 @@ class ModelOptions:
     """The sensor's standard deviation, in the points' units."""
     upright: bool = False
     """Whether z is known to be up."""
+    frame: Frame | None = None
+    """The image that the points are the pixels of, for a model that has a judge of frames."""
 
 
 class Estimate(NamedTuple):
@@ -106,7 +110,10 @@ class Engine:
         if len(given.points) < MIN_POINTS:
             return unmoved(given, options)
         cloud = each(self._tensor, given)
-        found = self._estimate(cloud, options) if cloud.classes is None else self._by_class(cloud, options)
+        if options.frame:
+            found = self._of_frame(cloud, options)
+        else:
+            found = self._estimate(cloud, options) if cloud.classes is None else self._by_class(cloud, options)
         return found if torch.is_tensor(given.points) else self._to_numpy(found)
 
     @torch.no_grad()
@@ -142,6 +149,12 @@ class Engine:
         if self.device.type == "cuda":
             torch.cuda.current_stream(self.device).synchronize()
         return each(Tensor.numpy, copies)
+
+    def _of_frame(self, cloud: Observations, options: ModelOptions) -> Estimate:
+        assert self.model.frames is not None and cloud.pixels is not None and options.frame is not None
+        figures = denoise_frame(self.model.frames, cloud.points, cloud.pixels, options.frame)._asdict()
+        points = cloud.points + figures.pop("moves")
+        return Estimate(points, normals=estimate_normals(points, NORMAL_FROM) if options.normals else None, **figures)
 
     def _by_class(self, cloud: Observations, options: ModelOptions) -> Estimate:
         groups = _groups(torch.as_tensor(cloud.classes))
@@ -199,4 +212,5 @@ def _distinct(points: Tensor) -> tuple[Tensor, Tensor]:
 @lru_cache(4)
 def _loaded(path: Path, digest: str, device: torch.device) -> Networks:
     """Shared between engines until the file changes, as loading takes longer than a small cloud does."""
-    return Networks._make(part.to(device).requires_grad_(False) for part in (load_network(path), load_judge(path)))
+    parts = load_network(path), load_judge(path), load_frame_judge(path)
+    return Networks._make(part and part.to(device).requires_grad_(False) for part in parts)

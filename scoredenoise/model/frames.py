@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate, pad
 
+from .findings import Findings
+
 PASSES = 1, 2, 4, 8
 """How many pixels away the neighbours of each pass are."""
 WAYS = (0, 1), (1, 0), (1, 1), (1, -1)
@@ -20,6 +22,8 @@ HEAVIEST = 0.2
 """The weight of a pair."""
 WIDEST_BEND, HOLE = 60.0, 0.25
 """A pair has no weight if it bends by the first in pixel widths, or by the second share of the inverse depth."""
+STEEPEST = 25.0
+"""No surface that a camera sees has a larger slope."""
 FINEST = 0.05
 """Bends under this many pixel widths are told to the network in proportion, and larger ones by their logarithm."""
 
@@ -32,6 +36,15 @@ class FrameShape:
     def __post_init__(self) -> None:
         if self.width not in range(8, 129, 8):
             raise ValueError(f"not a valid judge of frames: {self}")
+
+
+class Frame(NamedTuple):
+    """The image of a pinhole camera that looks along z."""
+
+    height: int
+    width: int
+    pitch: float  # the angle between two pixels
+    sensor: tuple[float, ...]
 
 
 class FrameVerdict(NamedTuple):
@@ -53,7 +66,10 @@ class FrameJudge(nn.Module):
         self.down, self.up = (nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for width in widths) for _ in "du")
         self.spread = nn.ModuleList(nn.Conv2d(*pair, 1) for pair in zip(widths[1:], widths, strict=False))
         self.settings = nn.Conv2d(widths[0], len(PASSES) * (len(WAYS) + 1) + 1, 1)
-        self.context, self.own = nn.Conv2d(widths[0], self.fine_width, 1), nn.Conv2d(cues, self.fine_width, 3, padding=1)
+        self.context, self.own = (
+            nn.Conv2d(widths[0], self.fine_width, 1),
+            nn.Conv2d(cues, self.fine_width, 3, padding=1),
+        )
         self.outputs = nn.Conv2d(self.fine_width, 2, 1)
 
     def forward(self, inverse: Tensor, pitch: Tensor) -> FrameVerdict:
@@ -89,6 +105,24 @@ class FrameJudge(nn.Module):
         heard = heard.relu()
         fine = self.own(cues).add_(_doubled(self.context(heard))).relu_()
         return self.settings(heard).contiguous(), self.outputs(fine).contiguous().split(1, 1)
+
+
+def denoise_frame(judge: FrameJudge, points: Tensor, pixels: Tensor, frame: Frame) -> Findings:
+    """Denoise the (N, 3) float64 points of these (N,) pixels, which count along the rows."""
+    sensor = points.new_tensor(frame.sensor)
+    depths = points[:, 2] - sensor[2]
+    inverses = (depths[0] / depths).float()
+    image = inverses.new_zeros(frame.height * frame.width).index_copy_(0, pixels, inverses)
+    image = image.view(1, 1, frame.height, frame.width)
+    found = judge(image, image.new_full((1, 1, 1, 1), frame.pitch))
+    smooth = image + found.change
+    slopes = [(after - smooth).abs_().minimum((before - smooth).abs_()) for after, before in _sides(smooth, 1)[:2]]
+    *slopes, change, uncertainty, logit = (each.flatten().index_select(0, pixels) for each in (*slopes, *found))
+    stray, widths = logit > 0, depths.float().abs_() * frame.pitch
+    shares = (-change / (inverses + change)).nan_to_num_(0, 0, 0).masked_fill_(stray, 0)
+    slant = (torch.hypot(*slopes) / (inverses * frame.pitch)).nan_to_num_(0).clamp_max_(STEEPEST)
+    spacing = widths * (1 + slant.square()).sqrt().sqrt()
+    return Findings((points - sensor) * shares[:, None], spacing, widths * uncertainty, stray, torch.zeros_like(stray))
 
 
 def _sides(image: Tensor, step: int) -> list[tuple[Tensor, Tensor]]:

@@ -12,7 +12,18 @@ from ..ops.neighbours import Search
 from ..ops.planes import dot, shares_of
 from ..ops.rowwise import join, rowwise, some_rows
 from .climbing import Climb
-from .cues import CLIMB_CUES, HINT_CUES, SHAPE_CUES, Hints, Proposed, Residuals, climb_cues, examine, point_cues, residuals
+from .cues import (
+    CLIMB_CUES,
+    HINT_CUES,
+    SHAPE_CUES,
+    Hints,
+    Proposed,
+    Residuals,
+    climb_cues,
+    examine,
+    point_cues,
+    residuals,
+)
 from .encoder import Block, matrix
 from .pyramid import REGION, SCALES, THINNING, Scale, around, handed_down, handed_up
 

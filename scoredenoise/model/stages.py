@@ -13,6 +13,8 @@ from ..ops.rowwise import join, rowwise
 from .apart import cloud_sizes
 from .climbing import Climb, climb
 from .cues import Hints
+from .findings import Findings
+from .frames import FrameJudge
 from .judge import Judge, Verdict, choose_scales
 from .network import Network
 from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up, roundness, thickness
@@ -45,16 +47,7 @@ CONTEXT = 1
 class Networks(NamedTuple):
     network: Network
     judge: Judge
-
-
-class Findings(NamedTuple):
-    """One row a point. Lengths are in the points' units."""
-
-    moves: Tensor  # (N, 3) float32
-    spacing: Tensor  # (N,)
-    uncertainty: Tensor  # (N,)
-    stray: Tensor  # (N,) bool
-    left_alone: Tensor  # (N,) bool
+    frames: FrameJudge | None
 
 
 class Guards(NamedTuple):

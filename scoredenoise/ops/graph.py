@@ -17,18 +17,15 @@ def gather(values: Tensor, rows: Tensor) -> Tensor:
     return values.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 
-def neighbour_mean_plain(values: Tensor, rows: Tensor) -> Tensor:
+@rowwise
+def neighbour_mean(values: Tensor, rows: Tensor) -> Tensor:
     """The mean of (N,) values over each point's neighbours `rows` (N, K), but for the first, which is itself."""
     return gather(values, rows[:, 1:]).mean(1)
 
 
 def smoothed(values: Tensor, own: Neighbours) -> Tensor:
     """(N,) values averaged twice over the neighbours."""
-    if backends.on_numba(values):
-        from .cpu import graph as cpu
-
-        return cpu.neighbour_mean(cpu.neighbour_mean(values, own.rows), own.rows)
-    return neighbour_mean_plain(neighbour_mean_plain(values, own.rows), own.rows)
+    return neighbour_mean(neighbour_mean(values, own.rows), own.rows)
 
 
 def local_spacing(own: Neighbours) -> tuple[Tensor, Tensor]:
@@ -51,25 +48,25 @@ def fade(distance: Tensor) -> Tensor:
 
 def shrink(offsets: Tensor) -> Tensor:
     """(..., 3) offsets as (..., 4) bounded features: the offset and its length."""
-    length = offsets.square().sum(-1, keepdim=True).sqrt()
-    return torch.cat([offsets, length], -1) * torch.rsqrt(1 + (length / SHRINK).square())
+    squared = offsets.square().sum(-1, keepdim=True)
+    return torch.cat([offsets, squared.sqrt()], -1) * (1 + squared * SHRINK**-2).rsqrt()
 
 
 def connect_plain(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int) -> Graph:
     """Join each target to the neighbours found for it, but for the first `skip` and the last. `scale` is (M,)."""
     rows, distance = found.rows[:, skip:-1].contiguous(), found.distance[:, skip:]
-    offsets = ((gather(sources, rows) - targets[:, None]) / scale[:, None, None]).clamp(-1e6, 1e6).float()
-    weights = fade(distance) * (2 - 2 / CUTOFF * distance[:, :-1] / scale[:, None]).clamp(0, 1)
-    return Graph(rows, shrink(offsets), weights / (weights.sum(1, keepdim=True) + WEIGHT_FLOOR))
+    inverse = 1 / scale[:, None]
+    offsets = ((gather(sources, rows) - targets[:, None]).float() * inverse[..., None]).clamp(-1e6, 1e6)
+    weights = fade(distance) * (2 - 2 / CUTOFF * inverse * distance[:, :-1]).clamp(0, 1)
+    return Graph(rows, shrink(offsets), weights * (1 / (weights.sum(1, keepdim=True) + WEIGHT_FLOOR)))
+
+
+_connect = rowwise(connect_plain)
 
 
 def connect(sources: Tensor, targets: Tensor, found: Neighbours, scale: Tensor, skip: int = 0) -> Graph:
-    if backends.on_numba(sources):
-        from .cpu import graph as cpu
-
-        return cpu.connect(sources, targets, found, scale, skip)
     if backends.triton_inference(sources):
         from .cuda import graph as cuda
 
         return cuda.connect(sources, targets, found, scale, skip)
-    return connect_plain(sources, targets, found, scale, skip)
+    return _connect(sources, targets, found, scale, skip)

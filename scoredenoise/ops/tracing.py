@@ -153,6 +153,8 @@ class Traced:
     def detach(self) -> Traced:
         return self
 
+    contiguous = detach
+
     abs, round, sqrt = partialmethod(_unary, "abs"), partialmethod(_unary, "round"), partialmethod(_unary, "sqrt")
     log, exp, __invert__ = partialmethod(_unary, "log"), partialmethod(_unary, "exp"), partialmethod(_unary, "~")
     __add__, __radd__ = partialmethod(_binary, "+", 1), partialmethod(_binary, "+", -1)

@@ -22,12 +22,12 @@ TILES_A_WORKER = 2
 
 
 class ClusterRunner:
-    """Sends tiles to the workers of a `distributed.Client`. `engine` only names the weights and their reach."""
+    """Sends tiles to the workers of a `distributed.Client`. `engine` only describes the weights."""
 
     def __init__(self, client: Any, engine: Engine, device: str | None, search: str) -> None:
         self._client, self._weights = client, Path(engine.path).read_bytes()
         self._settings = (__version__, device, search)
-        self.reach, self.place = engine.reach, "a Dask cluster"
+        self.reach, self.place, self.frames = engine.reach, "a Dask cluster", engine.model.frames is not None
 
     def run(self, tiles: Iterable[Tile], options: ModelOptions) -> Iterator[tuple[int, Estimate]]:
         distributed = require("distributed", "dask")

@@ -23,6 +23,7 @@ class LocalRunner:
         self._engine, self._piece_points = engine, piece_points
         # A piece that had to be small cannot afford the whole margin.
         self.reach, self.place = min(engine.reach, piece_points**0.5), str(engine.device)
+        self.frames = engine.model.frames is not None
 
     def run(self, tiles: Iterable[Tile], options: ModelOptions) -> Iterator[tuple[int, Estimate]]:
         for tile in tiles:

@@ -29,6 +29,8 @@ class Runner(Protocol):
     """The margin that the model needs, in local spacings."""
     place: str
     """Its name, for people."""
+    frames: bool
+    """Whether its model takes a depth frame as an image."""
 
     def run(self, tiles: Iterable[Tile], options: Any) -> Iterator[tuple[int, Any]]:
         """Yield each tile's number and the estimate of its core, in any order, holding only a few tiles at once."""

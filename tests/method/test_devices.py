@@ -8,7 +8,7 @@ import torch
 
 from scoredenoise import Denoiser, devices, mvdd
 from scoredenoise.errors import InputError
-from scoredenoise.ops import backends, edge_conv, graph, score, strips
+from scoredenoise.ops import backends, edge_conv, graph, rowwise, score, strips
 from scoredenoise.training.stepper import Stepper
 
 CARD, MEMORY = torch.device("cuda", 0), 8 << 30
@@ -78,8 +78,17 @@ def test_a_tile_and_its_margin_fit_the_card(card, sphere, monkeypatch, triton):
     denoiser, backends._TRITON_WORKS[0] = Denoiser("default", "cpu"), triton
     twins = SimpleNamespace(**vars(backends))
     twins.numba_inference = twins.on_numba
-    for module in (edge_conv, graph, score, strips) * triton:
+    for module in (edge_conv, score, strips) * triton:
         monkeypatch.setattr(module, "backends", twins)
+    if triton:
+        fused = rowwise.rowwise(graph.connect_plain)
+
+        def connect(*inputs):
+            with monkeypatch.context() as kernel:
+                kernel.setattr(rowwise, "backends", twins)
+                return fused(*inputs)
+
+        monkeypatch.setattr(graph, "_connect", connect)
     monkeypatch.setattr(backends, "on_numba", lambda tensor: False)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
         denoiser(sphere)

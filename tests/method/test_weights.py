@@ -38,9 +38,10 @@ def test_a_judge_comes_back_with_its_network(tmp_path):
     torch.testing.assert_close(load_judge(tmp_path / "a").state_dict(), judge.state_dict(), atol=1e-4, rtol=1e-3)
 
 
-def test_a_file_of_format_1_denoises_with_the_shipped_judge(tmp_path):
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_file_of_an_earlier_format_denoises_with_the_shipped_judge(tmp_path, version):
     network = load_network("default")
-    metadata = {"kind": "denoiser", "format_version": "1", "config": json.dumps(asdict(network.config))}
+    metadata = {"kind": "denoiser", "format_version": version, "config": json.dumps(asdict(network.config))}
     save_file({name: tensor.half() for name, tensor in network.state_dict().items()}, tmp_path / "a", metadata)
     noisy = np.random.default_rng(0).normal(np.mgrid[:40, :40, :1].reshape(3, -1).T, 0.3)
     np.testing.assert_array_equal(denoise(noisy, tmp_path / "a"), denoise(noisy))
@@ -64,7 +65,7 @@ def not_finite(path):
         (lambda path: None, "neither a weights file nor a shipped model .*default, fast"),
         (lambda path: torch.save(Payload(), path), "not a scoredenoise weights file"),
         (lambda path: save_weights(path, "checkpoint", {}, {}), "holds checkpoint weights"),
-        (lambda path: save_file({}, path, {"kind": "denoiser", "format_version": "3"}), "version 3 needs a newer"),
+        (lambda path: save_file({}, path, {"kind": "denoiser", "format_version": "4"}), "version 4 needs a newer"),
         (lambda path: save_weights(path, "denoiser", {}, {"start": torch.zeros(3)}), "do not fit"),
         (lambda path: save_weights(path, "denoiser", {"width": 1 << 20}, {}), "do not fit"),
         (lambda path: save_weights(path, "denoiser", {"thinning": [0, 6]}, {}), "not a valid architecture"),

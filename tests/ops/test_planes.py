@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from scoredenoise.ops import planes
+from scoredenoise.ops.rowwise import LEAST_ROWS
 
 FITS = pytest.mark.parametrize("fit", [planes.fit, planes.fit_plain])
 quick = settings(derandomize=True, deadline=None, max_examples=25)
@@ -15,8 +16,8 @@ quick = settings(derandomize=True, deadline=None, max_examples=25)
 
 def fitted(fit, point, neighbours):
     """The fit for `point` alone, to equally weighted neighbours."""
-    points = torch.from_numpy(np.vstack([point, neighbours]))
-    rows = torch.arange(1, len(points), dtype=torch.int32).repeat(len(points), 1)
+    points = torch.from_numpy(np.vstack([point, neighbours, np.zeros((LEAST_ROWS, 3))]))
+    rows = torch.arange(1, len(neighbours) + 1, dtype=torch.int32).repeat(len(points), 1)
     return planes.Fit(*(values[0].double().numpy() for values in fit(points, rows, torch.ones(rows.shape))))
 
 

@@ -63,11 +63,40 @@ def twin(request):
 
 
 @pytest.mark.parametrize("skip", [0, 1])
-def test_connect(random, twin, skip):
-    inputs = connection(random, 200, 90)
-    found = twin("graph", "connect", *inputs, skip)
-    torch.testing.assert_close(found, graph.connect_plain(*inputs, skip))
+@pytest.mark.parametrize("kernel", ["fused", "triton"])
+def test_connect(random, request, kernel, skip):
+    sources, targets, near, scale = inputs = connection(random, 200, 90)
+    if kernel == "fused":
+        found = graph.connect(*inputs, skip)
+    else:
+        device, connect = request.getfixturevalue("triton_device"), import_module("scoredenoise.ops.cuda.graph").connect
+        near = Neighbours(*(part.to(device) for part in near))
+        found = connect(sources.to(device), targets.to(device), near, scale.to(device), skip)
+    torch.testing.assert_close(found, graph.connect_plain(*inputs, skip), check_device=False)
     assert found.weights[0].sum() == 0, "a far target hears nothing"
+
+
+@pytest.mark.parametrize(("left", "right", "count"), [(58, 0, 700), (51, 58, 49), (3, 16, 1)])
+@torch.no_grad()
+def test_linear(random, left, right, count):
+    inputs = random(count, left), random(count, right), random(left + right, 48), random(48)
+    expected = torch.cat(inputs[:2], 1) @ inputs[2] + inputs[3]
+    for linear in block.linear, block.linear_plain:
+        torch.testing.assert_close(linear(*inputs), expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("outputs", [1, 20, 32])
+@torch.no_grad()
+def test_perceptron(random, outputs):
+    inputs = random(700, 48), random(48, 96) / 7, random(96), random(96, outputs) / 10, random(outputs)
+    torch.testing.assert_close(block.perceptron(*inputs), block.perceptron_plain(*inputs), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("width", [1, 3, 16, 58])
+def test_mix(random, twin, width):
+    inputs = random(60, width), random(150, 60).argsort(1)[:, :9].int(), random(150, 9).abs()
+    inputs[2][0] = 0
+    torch.testing.assert_close(twin("planes", "mix", *inputs), planes.mix_plain(*inputs))
 
 
 @pytest.mark.parametrize(("width", "count"), [(16, 5), (48, 97), (64, 800)])
@@ -120,14 +149,12 @@ def test_triton_planes(random, triton_device, extent):
     close(found(cuda.fit, points, rows, weights), tuple(expected))
     inputs = torch.stack([expected.planes, expected.planes.flip(0)], 1), points, targets, rows, weights
     close(found(cuda.follow, *inputs), planes.follow_plain(*inputs))
-    inputs = random(7, 150).T, rows, weights
-    close(found(cuda.mix, *inputs), planes.mix_plain(*inputs))
 
 
 def test_smoothed(random):
     points, values = random(300, 3), random(300)
     own = search_plain(points, points, 9)
-    expected = graph.neighbour_mean_plain(graph.neighbour_mean_plain(values, own.rows), own.rows)
+    expected = values[own.rows[:, 1:]].mean(1)[own.rows[:, 1:]].mean(1)
     torch.testing.assert_close(graph.smoothed(values, own), expected)
 
 

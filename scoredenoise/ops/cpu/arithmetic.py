@@ -69,7 +69,9 @@ def _cast(builder: Any, value: Any, kind: Any) -> Any:
 def _intrinsic(builder: Any, name: str, *inputs: Any) -> Any:
     kind = inputs[0].type
     name = f"llvm.{name}.v{LANES}{kind.element.intrinsic_name}"
-    return builder.call(get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(inputs)), name), inputs)
+    return builder.call(
+        get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(inputs)), name), inputs
+    )
 
 
 def _real(value: float) -> Any:

@@ -21,9 +21,7 @@ _NO_MATRIX, _NO_BIAS = np.empty((0, 0), np.float32), np.empty(0, np.float32)
 
 
 def linear(left: Tensor, right: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
-    result = empty(len(left), len(bias))
-    launch(_linear, len(left), left, right, matrix, bias, result)
-    return result
+    return _through(False, left, right, _NO_MATRIX, _NO_BIAS, matrix, bias)
 
 
 def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
@@ -31,10 +29,14 @@ def project(features: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
 
 
 def perceptron(features: Tensor, *layers: Any) -> Tensor:
-    """The first layer is left out if it has no outputs."""
-    result = empty(len(features), len(layers[-1]))
+    return _through(True, features, _NO_MATRIX, *layers)
+
+
+def _through(normalised: bool, left: Tensor, right: Any, *layers: Any) -> Tensor:
+    """Two layers, of which the first is left out if it has no outputs. One kernel is quicker to compile than three."""
+    result = empty(len(left), len(layers[-1]))
     padded = (pad(part, (0, spare)) if (spare := -part.shape[-1] % LANES) else part for part in layers)
-    launch(_project, len(features), features, *padded, result)
+    launch(_layers, len(left), normalised, left, right, *padded, result)
     return result
 
 
@@ -81,7 +83,7 @@ def _store_six(result: np.ndarray, at: int, sums: Any) -> None:
         store(result, at + row * result.shape[1], sums[row])
 
 
-@inline
+@routine
 def _multiply(x: np.ndarray, panels: np.ndarray, result: np.ndarray, count: int) -> None:
     """Apply a linear layer to the first columns of the first `count` rows of x, rounded up to 6 rows."""
     inputs, width = panels.shape[1] - 1, result.shape[1]
@@ -144,20 +146,6 @@ def _inherit(
                 store(targets, at, fma(load(sources, rows[i, k] * width + c), factor, load(targets, at)))
 
 
-@kernel
-def _linear(start: int, stop: int, *arrays: np.ndarray) -> None:
-    left, right, matrix, bias, result = arrays
-    width, panels = len(bias), _panels(matrix, bias)
-    joined, out = _scratch(len(matrix) + LANES), _scratch(width)
-    for first in range(start, stop, TILE):
-        count = min(TILE, stop - first)
-        _copy_rows(left, first, count, joined, 0)
-        _copy_rows(right, first, count, joined, left.shape[1])
-        _multiply(joined, panels, out, count)
-        for at in range(0, count * width, LANES):
-            store(result, first * width + at, load(out, at))
-
-
 @inline
 def _copy_rows(table: np.ndarray, first: int, count: int, result: np.ndarray, column: int) -> None:
     """It overwrites up to LANES columns after them."""
@@ -168,14 +156,18 @@ def _copy_rows(table: np.ndarray, first: int, count: int, result: np.ndarray, co
 
 
 @kernel
-def _project(start: int, stop: int, *arrays: np.ndarray) -> None:
-    features, hiding, hiding_bias, matrix, bias, result = arrays
+def _layers(start: int, stop: int, normalised: bool, *arrays: np.ndarray) -> None:
+    left, right, hiding, hiding_bias, matrix, bias, result = arrays
     width, hiding, panels = result.shape[1], _panels(hiding, hiding_bias), _panels(matrix, bias)
-    own, out = _scratch(features.shape[1]), _scratch(len(bias))
+    own, out = _scratch(left.shape[1] + right.shape[1] + LANES), _scratch(len(bias))
     hidden = _scratch(len(hiding_bias)) if len(hiding_bias) else own
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
-        _normalise(features, first, count, own)
+        if normalised:
+            _normalise(left, first, count, own)
+        else:
+            _copy_rows(left, first, count, own, 0)
+            _copy_rows(right, first, count, own, left.shape[1])
         _multiply(own, hiding, hidden, count)
         for at in range(0, count * len(hiding_bias), LANES):
             store(hidden, at, maximum(load(hidden, at), splat(ZERO)))

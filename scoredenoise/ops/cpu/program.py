@@ -46,7 +46,9 @@ class Kernel:
                 step = trace.steps[place]
                 step = step._replace(inputs=tuple(map(keep, step.inputs)))
                 if step.operation == "load":
-                    step = step._replace(detail=(self._used.setdefault(step.detail[0], len(self._used)), step.detail[1]))
+                    step = step._replace(
+                        detail=(self._used.setdefault(step.detail[0], len(self._used)), step.detail[1])
+                    )
                 places[place] = len(steps)
                 steps.append(step)
             return places[place]
