@@ -78,7 +78,7 @@ class FrameJudge(nn.Module):
         inverse = pad(inverse, (0, -width % 2**LEVELS, 0, -height % 2**LEVELS))
         settings, (gate, stray) = self._look(inverse, pitch)
         *passes, size = settings.split(len(WAYS) + 1, 1)
-        smooth, unit = inverse, inverse * pitch + 1e-30
+        smooth, unit = inverse, inverse * pitch + 1e-12
         for step, own in zip(PASSES, passes, strict=True):
             slack = (own[:, -1:].sigmoid().square() * WIDEST_BEND + 1e-3).minimum(HOLE / pitch)
             bends = _bends(smooth, step)

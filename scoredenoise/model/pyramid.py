@@ -31,7 +31,7 @@ class Scale(NamedTuple):
     own: Neighbours
     spacing: Tensor  # (N,)
     rough_spacing: Tensor  # (N,)
-    graph: Graph  # among the points
+    graph: Graph  # among the points; at the finest scale, without its edges
     fit: planes.Fit  # to that graph
     planes: Tensor  # (N, SCALES, 9) of this scale and of each coarser one; the coarsest fills the rest
     seeds: Tensor | None = None  # the rows around which the next scale's points were averaged
@@ -62,6 +62,8 @@ def build_pyramid(points: Tensor, search: Search, count: int = SCALES) -> list[S
     # A point with no edges is no seed, so that a far stray changes no other point.
     seeds = thin(points, own, THINNING, search, MIN_POINTS, barred=graph.weights[:, 0] == 0)
     children = Graph(*(gather(part, seeds) for part in graph))
+    if count == SCALES:  # No block runs among the finest points, and these are a tenth of a run's memory.
+        graph = graph._replace(edges=graph.edges.new_empty(0))
     coarser = build_pyramid(_averaged(seeds, points, own, children.weights), search, count - 1)
     above = coarser[0]
     near = search(above.points, points, PARENTS)

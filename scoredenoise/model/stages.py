@@ -67,7 +67,8 @@ def denoise_points(
     If only the findings of a `core` (N,) of them are wanted, the finest scale is denoised only near that.
     """
     pyramid = build_pyramid(points, search)
-    finest, scouting = pyramid[0], model.judge.scout(pyramid, hints)
+    scouting = model.judge.scout(pyramid, hints)
+    finest = pyramid[0] = pyramid[0]._replace(planes=points.new_empty(0))  # Frees them: the residuals have the rest.
     sampled = _sampled(scouting.guesses, pyramid) * (hints.rays is None)
     chosen = choose_scales(scouting.regrets, model.judge.config.cost, pyramid) * (sampled == 0)
     proposal = _propose(model.network, pyramid, chosen, core, search)
