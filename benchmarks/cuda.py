@@ -125,8 +125,10 @@ def inputs(trial):
     odd = np.concatenate([cloud, cloud[:50], [[1e3, 0, 0]]]) + 5e5
     _compare(trial, "map coordinates, copies and a stray, in tiles", "fast", odd, len(odd) * 2 // 3)
     depth, camera = frame(trial.size(640, 48))
-    depths = trial.both(lambda device: Denoiser("fast", device).depth(depth, camera))
-    trial.agree("a depth frame", *(np.nan_to_num(camera.back_project(image)) for image in depths), 2 / camera.fx)
+    for model in MODELS:
+        depths = trial.both(lambda device, model=model: Denoiser(model, device).depth(depth, camera))
+        points = (np.nan_to_num(camera.back_project(image)) for image in depths)
+        trial.agree(f"{model}, a depth frame", *points, 2 / camera.fx)
 
     denoiser, cpu = Denoiser("fast", trial.device), Denoiser("fast", "cpu").run(cloud)
     fields = trial.both(lambda device: Denoiser("fast", device).score_field(cloud)(cloud[::3]))

@@ -48,8 +48,10 @@ class Pinhole:
 
     def rays(self) -> np.ndarray:
         """The point at depth 1 behind each pixel, (H, W, 3)."""
-        v, u = np.mgrid[: self.height, : self.width]
-        return np.stack([(u - self.cx) / self.fx, (v - self.cy) / self.fy, np.ones(u.shape)], axis=-1)
+        rays = np.ones((self.height, self.width, 3))
+        rays[..., 0] = (np.arange(self.width) - self.cx) / self.fx
+        rays[..., 1] = (np.arange(self.height)[:, None] - self.cy) / self.fy
+        return rays
 
     def back_project(self, depth: np.ndarray) -> np.ndarray:
         """Depths (..., H, W) to points (..., H, W, 3) in the camera's frame."""

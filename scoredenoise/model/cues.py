@@ -121,7 +121,7 @@ def _hint_cues(scale: Scale, found: Residuals, rays: Tensor, told: Tensor) -> li
 
 
 class Proposed(NamedTuple):
-    """The network's proposal in spacings, and its means over a few points and along a strip: relief that it may erase."""
+    """The network's proposal in spacings, and the relief that it may erase: its means nearby and along a strip."""
 
     residuals: Residuals
     close: Tensor  # (N, 3)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ..errors import InputError
 from ..weights import load_weights, save_weights
 from .config import Architecture
-from .frames import FrameJudge, FrameShape
+from .frame_judge import FrameJudge, FrameShape
 from .judge import Judge, JudgeShape
 from .network import Network
 

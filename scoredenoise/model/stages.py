@@ -14,7 +14,7 @@ from .apart import cloud_sizes
 from .climbing import Climb, climb
 from .cues import Hints
 from .findings import Findings
-from .frames import FrameJudge
+from .frame_judge import FrameJudge
 from .judge import Judge, Verdict, choose_scales
 from .network import Network
 from .pyramid import MIN_POINTS, REGION, Scale, around, build_pyramid, handed_down, handed_up, roundness, thickness

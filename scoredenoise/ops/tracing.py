@@ -46,7 +46,7 @@ class Trace:
 class Traced:
     """Stands for a tensor of one row. Each entry of `places` is a step of the trace.
 
-    It has as much of a tensor's interface as is in use. `minimum` and `maximum` pass on a NaN of their first operand only.
+    It has as much of a tensor's interface as is in use. `minimum` and `maximum` pass on only their first operand's NaN.
     """
 
     is_cpu = is_cuda = requires_grad = False

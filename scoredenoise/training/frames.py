@@ -12,7 +12,7 @@ from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, in
 from ..atomic import atomic_path
 from ..errors import InputError
 from ..model.files import build_frame_judge, load_frame_judge, load_judge, load_network, save_network
-from ..model.frames import FrameJudge, FrameShape
+from ..model.frame_judge import FrameJudge, FrameShape
 from ..progress import Progress
 from ..shapes.draws import Rng
 from ..shapes.scanner.crops import crops
@@ -32,7 +32,7 @@ ALONG_THE_RAY = 0.25
 
 
 def train_frames(output: Path, options: Training, device: torch.device, progress: Progress) -> dict[str, float]:
-    """Write `options.init` with a judge of frames, which goes on from its own if it has one. Returns the last log row."""
+    """Write `options.init` with a judge of frames, starting from its own if it has one. Returns the last log row."""
     assert options.init is not None
     if options.scenes > MOST_SCENES:
         raise InputError(f"a judge of frames learns from at most {MOST_SCENES:,} scenes: lower --scenes")

@@ -26,7 +26,7 @@ WORD = ir.IntType(64)
 
 
 class Program(NamedTuple):
-    """The steps that some results need, and no others. Tables are numbered as they are first used, results after them."""
+    """The steps that some results need, and no others. Tables are numbered by first use, and results after them."""
 
     name: str
     steps: tuple[Step, ...]

@@ -26,7 +26,7 @@ CROP = np.dtype(
         ("pitch", "f4"),  # the angle between two pixels
     ]
 )
-PLACES = {"room": 32, "tabletop": 26, "cartons": 12, "outdoors": 10, "object": 16, "wall": 4}
+PLACES: dict[str, float] = {"room": 32, "tabletop": 26, "cartons": 12, "outdoors": 10, "object": 16, "wall": 4}
 
 
 def crops(rng: Rng) -> Iterator[np.ndarray]:
