@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 STEPS, RATE = 10_000, 0.006
 CROPS, MOST_SCENES, HELD_OUT = 20, 5000, 4
 """Crops of each scene; and how many scenes there are, and are kept for validation, at most."""
-WEIGHTS = {"surface": 1.0, "stray": 6.0, "uncertainty": 0.03}
+WEIGHTS = {"surface": 1.0, "stray": 12.0, "uncertainty": 0.03}
 ALONG_THE_RAY = 0.25
 """The weight of the error along the ray, beside the error across the surface."""
 

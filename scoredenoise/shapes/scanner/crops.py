@@ -10,7 +10,7 @@ from ...cameras import Pinhole, look_at
 from ..draws import Rng, chance, direction, log_uniform, pick, weighted
 from ..mesh import Mesh, unit
 from ..procedural import random_shape
-from ..raycast import RayCaster
+from ..raycast import Hits, RayCaster
 from . import scenes, sweeps
 from .campaigns import depth_noise, plain_object
 from .measuring import DOUBTFUL, STRAY, RangeNoise, measure
@@ -42,7 +42,7 @@ def crops(rng: Rng) -> Iterator[np.ndarray]:
         parts = np.unique(place.pieces[view.hits.faces[view.returns]])
         # Most views meet one bare wall, which teaches the least.
         if view.returns.mean() > 0.1 and (len(parts) > 1 or kind == "object" or attempt % 3 == 0):
-            yield _measured(view, rng)
+            yield _measured(_ragged(view, rng) if chance(rng, 0.55) else view, rng)
     yield from crops(rng)
 
 
@@ -65,6 +65,17 @@ def _pose(kind: str, place: Mesh, focal: float, rng: Rng) -> np.ndarray:
             eye = np.append(direction(rng)[:2], rng.uniform(0.2, 1)) * rng.uniform(0.8, 1.7)
             return look_at(eye, 0.5 * direction(rng) * (1, 1, 0.4), up)
     return stand(rng, rng.uniform(0.6, 1.8), rng.uniform(-0.7, 0.3))
+
+
+def _ragged(view: View, rng: Rng) -> View:
+    """A camera that matches windows draws outlines a pixel or two off, one way here and the other way there."""
+    inverse, blur = 1 / view.hits.distance, rng.uniform(0, 1.5)
+    shifts = gaussian_filter(rng.normal(size=(2, SIDE, SIDE)), (0, blur, blur))
+    places = np.indices(inverse.shape) + np.rint(shifts / shifts.std() * rng.uniform(0.3, 1.1)).astype(int)
+    rows, columns = places.clip(0, SIDE - 1)
+    across = np.abs(inverse[rows, columns] - inverse) > 15 * view.sweep.along * inverse
+    rows, columns = np.where(across, (rows, columns), np.indices(inverse.shape))
+    return view._replace(hits=Hits(*(values[rows, columns] for values in vars(view.hits).values())))
 
 
 def _measured(view: View, rng: Rng) -> np.ndarray:
