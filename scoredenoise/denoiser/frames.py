@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.frames import Frame
+from ..model.frames import DepthFrame
 from .selection import Selection
 
 MOST_PIXELS = 2_400_000
@@ -14,7 +14,7 @@ _FILLED = 0.7
 """The share of pixels that must have a neighbour each way. A lidar's points in a camera's image have few."""
 
 
-def as_frame(chunk: Selection) -> Frame | None:
+def as_frame(chunk: Selection) -> DepthFrame | None:
     """The frame, if the chunk's grid is a well-filled image of one pinhole camera that looks along z."""
     cloud, sensors = chunk.cloud, chunk.sensors()
     if cloud.grid is None or sensors is None or len(sensors) > 1 or cloud.classes is not None or chunk.z_factor != 1:
@@ -34,4 +34,4 @@ def as_frame(chunk: Selection) -> Frame | None:
     longer, shorter = np.linalg.svdvals(camera[:2])
     if not (longer < _STRETCH * shorter and np.abs(places @ camera - slopes).max() < _MISFIT * shorter):
         return None
-    return Frame(height, width, float(np.sqrt(longer * shorter)), tuple(sensors[0].tolist()))
+    return DepthFrame(height, width, float(np.sqrt(longer * shorter)), tuple(sensors[0].tolist()))

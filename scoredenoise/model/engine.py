@@ -24,7 +24,7 @@ from .apart import cloud_sizes, set_apart
 from .climbing import last_round
 from .cues import Hints
 from .files import load_frame_judge, load_judge, load_network
-from .frames import Frame, denoise_frame
+from .frames import DepthFrame, denoise_frame
 from .pyramid import MIN_POINTS
 from .score import ensemble_score
 from .stages import Networks, denoise_points
@@ -55,7 +55,7 @@ class ModelOptions:
     """The sensor's standard deviation, in the points' units."""
     upright: bool = False
     """Whether z is known to be up."""
-    frame: Frame | None = None
+    frame: DepthFrame | None = None
     """The image that the points are the pixels of, for a model that has a judge of frames."""
 
 

@@ -7,15 +7,17 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ..ops.images import Sides, sides_of
-from ..ops.rowwise import rowwise
+from ..ops.rowwise import join, rowwise
 from .findings import Findings
 from .frame_judge import FrameJudge, FrameVerdict
 
+COMPANY, NEAR = 3, 3.0
+"""A pixel with so many neighbours within so many pixel widths of its depth is no stray, whatever the judge says."""
 STEEPEST = 25.0
 """No surface that a camera sees has a larger slope."""
 
 
-class Frame(NamedTuple):
+class DepthFrame(NamedTuple):
     """The image of a pinhole camera that looks along z."""
 
     height: int
@@ -24,7 +26,7 @@ class Frame(NamedTuple):
     sensor: tuple[float, ...]
 
 
-def denoise_frame(judge: FrameJudge, points: Tensor, pixels: Tensor, frame: Frame) -> Findings:
+def denoise_frame(judge: FrameJudge, points: Tensor, pixels: Tensor, frame: DepthFrame) -> Findings:
     """Denoise the (N, 3) float64 points of these (N,) pixels, which count along the rows."""
     sensor = points.new_tensor(frame.sensor)
     depths = points[:, 2] - sensor[2]
@@ -35,15 +37,17 @@ def denoise_frame(judge: FrameJudge, points: Tensor, pixels: Tensor, frame: Fram
     camera = points.new_tensor([*frame.sensor, frame.pitch]).expand(len(points), 4)
     places = pixels + pixels // frame.width
     found = FrameVerdict(*(pad(values, (0, 1)).flatten() for values in found))
-    return _findings(points, camera, places, found, smooth.flatten(), sides_of(smooth, 1)[:2])
+    return _findings(points, camera, places, found, smooth.flatten(), sides_of(smooth, 1))
 
 
 @rowwise
 def _findings(
     points: Tensor, camera: Tensor, places: Tensor, found: FrameVerdict, smooth: Tensor, sides: Sides
 ) -> Findings:
-    rays, pitch, own, stray = points - camera[:, :3], camera[:, 3].float(), smooth[places], found.stray[places] > 0
-    across, down = ((after[places] - own).abs().minimum((before[places] - own).abs()) for after, before in sides)
+    rays, pitch, own = points - camera[:, :3], camera[:, 3].float(), smooth[places]
+    gaps = join([(side[places] - own).abs() for pair in sides for side in pair])
+    stray = (found.stray[places] > 0) & ((gaps < NEAR * (own * pitch)[:, None]).float().sum(1) < COMPANY)
+    across, down = gaps[:, 0].minimum(gaps[:, 1]), gaps[:, 2].minimum(gaps[:, 3])
     slope = ((across.square() + down.square()) / (own * pitch).square()).nan_to_num(0, 0, 0).clamp_max(STEEPEST**2)
     shares, width = (-found.change[places] / own).nan_to_num(0, 0, 0) * ~stray, rays[:, 2].float().abs() * pitch
     spacing = width * (1 + slope).sqrt().sqrt()

@@ -37,5 +37,5 @@ def ensemble_score(field: Field, found: Neighbours, spacing: Tensor, anchors: in
 
 @rowwise
 def _priors(found: Neighbours) -> tuple[Tensor, Tensor]:
-    others = fade(found.distance[:, 1:])
-    return found.rows[:, :-1], join([0 * others[:, 0] + NEAREST_BONUS, others])
+    nearest = 0 * found.distance[:, 0] + NEAREST_BONUS
+    return found.rows[:, :-1], join([nearest, fade(found.distance)[:, 1:]])

@@ -50,8 +50,8 @@ class Networks(NamedTuple):
     frames: FrameJudge | None
 
 
-class Guards(NamedTuple):
-    """(N,) figures of the surroundings that override the verdict."""
+class Surroundings(NamedTuple):
+    """(N,) figures that override the verdict."""
 
     sampled: Tensor
     roundness: Tensor
@@ -76,24 +76,26 @@ def denoise_points(
 
     ball, loose = roundness(pyramid, search), verdict.loose.sigmoid()[:, None]
     wide_ball, foliage = _widely(torch.cat([ball, loose], 1), pyramid, 0, 1).unbind(1)
-    guards = Guards(sampled, ball[:, 0].maximum(wide_ball), foliage, thickness(pyramid)[:, 0])
-    moves, bound, apart, stray, left_alone = _held_back(verdict, proposal, guards, finest.spacing, finest.rough_spacing)
+    near = Surroundings(sampled, ball[:, 0].maximum(wide_ball), foliage, thickness(pyramid)[:, 0])
+    moves, bound, apart, stray, left_alone = _held_back(verdict, proposal, near, finest.spacing, finest.rough_spacing)
     moves = _bounded(moves, finest.spacing, bound, smoothed(moves[:, 3], finest.own), sampled)
     uncertainty = (verdict.uncertainty.square() + around(apart, finest)[:, 0]).sqrt()
     return Findings(moves, finest.spacing, uncertainty, stray, left_alone)
 
 
 @rowwise
-def _held_back(verdict: Verdict, proposal: Climb, guards: Guards, spacing: Tensor, rough: Tensor) -> tuple[Tensor, ...]:
+def _held_back(
+    verdict: Verdict, proposal: Climb, near: Surroundings, spacing: Tensor, rough: Tensor
+) -> tuple[Tensor, ...]:
     """(N, 4) moves with their lengths, a bound on those, how much a sample's differ from the verdict, and two flags."""
-    sampled = guards.sampled[:, None]
-    moves = verdict.moves * (1 - _ramp(guards.roundness, *ROUND))[:, None]
+    sampled = near.sampled[:, None]
+    moves = verdict.moves * (1 - _ramp(near.roundness, *ROUND))[:, None]
     # The network was trained for samples, and a blend would undo its even spread.
     moves = moves.lerp(proposal.moves + proposal.slides, sampled)
-    stray = (verdict.stray > TAIL * guards.sampled) | (rough > ISOLATED * spacing)
+    stray = (verdict.stray > TAIL * near.sampled) | (rough > ISOLATED * spacing)
     trust = 1 - _ramp(verdict.loose.sigmoid(), *DOUBT)
     moves = (moves * (trust * ~stray)[:, None]).nan_to_num(0, 0, 0)
-    bound = (THICKNESSES * guards.thickness).minimum(AMONG_TREES * spacing / _ramp(guards.foliage, *WOODED).square())
+    bound = (THICKNESSES * near.thickness).minimum(AMONG_TREES * spacing / _ramp(near.foliage, *WOODED).square())
     apart = sampled * (proposal.moves - verdict.moves)
     return join([moves, dot(moves, moves).sqrt()]), bound, dot(apart, apart)[:, None], stray, trust.eq(0) & ~stray
 

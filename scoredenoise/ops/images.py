@@ -26,5 +26,5 @@ def by_pixel(images: Tensor) -> Tensor:
 def cells_of(halves: Tensor) -> Tensor:
     """For each pixel of the whole images, the one that covers it in these images of half the size."""
     rows, width = 2 * len(halves) * halves.shape[2], halves.shape[3]
-    down, right = (torch.arange(count, dtype=torch.int32, device=halves.device) // 2 for count in (rows, 2 * width))
+    down, right = (torch.arange(count, device=halves.device) // 2 for count in (rows, 2 * width))
     return (down[:, None] * width + right).flatten()
