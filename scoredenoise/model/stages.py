@@ -50,8 +50,8 @@ class Networks(NamedTuple):
     frames: FrameJudge | None
 
 
-class Surroundings(NamedTuple):
-    """(N,) figures that override the verdict."""
+class Overrides(NamedTuple):
+    """(N,) figures of the surroundings that override the verdict."""
 
     sampled: Tensor
     roundness: Tensor
@@ -76,7 +76,7 @@ def denoise_points(
 
     ball, loose = roundness(pyramid, search), verdict.loose.sigmoid()[:, None]
     wide_ball, foliage = _widely(torch.cat([ball, loose], 1), pyramid, 0, 1).unbind(1)
-    near = Surroundings(sampled, ball[:, 0].maximum(wide_ball), foliage, thickness(pyramid)[:, 0])
+    near = Overrides(sampled, ball[:, 0].maximum(wide_ball), foliage, thickness(pyramid)[:, 0])
     moves, bound, apart, stray, left_alone = _held_back(verdict, proposal, near, finest.spacing, finest.rough_spacing)
     moves = _bounded(moves, finest.spacing, bound, smoothed(moves[:, 3], finest.own), sampled)
     uncertainty = (verdict.uncertainty.square() + around(apart, finest)[:, 0]).sqrt()
@@ -85,7 +85,7 @@ def denoise_points(
 
 @rowwise
 def _held_back(
-    verdict: Verdict, proposal: Climb, near: Surroundings, spacing: Tensor, rough: Tensor
+    verdict: Verdict, proposal: Climb, near: Overrides, spacing: Tensor, rough: Tensor
 ) -> tuple[Tensor, ...]:
     """(N, 4) moves with their lengths, a bound on those, how much a sample's differ from the verdict, and two flags."""
     sampled = near.sampled[:, None]

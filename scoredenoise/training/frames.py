@@ -14,8 +14,8 @@ from ..errors import InputError
 from ..model.files import build_frame_judge, load_frame_judge, load_judge, load_network, save_network
 from ..model.frame_judge import FrameJudge, FrameShape
 from ..progress import Progress
-from ..shapes.draws import Rng
-from ..shapes.scanner.crops import crops
+from ..shapes.draws import Rng, chance
+from ..shapes.scanner.crops import crops, with_cables
 from ..shapes.scanner.measuring import DOUBTFUL, LEAF, STRAY
 from .corpus import make_files
 from .judge_losses import LEAST_NOISE, tempered
@@ -27,6 +27,7 @@ STEPS, RATE = 10_000, 0.006
 CROPS, MOST_SCENES, HELD_OUT = 20, 5000, 4
 """Crops of each scene; and how many scenes there are, and are kept for validation, at most."""
 WEIGHTS = {"surface": 1.0, "stray": 12.0, "uncertainty": 0.03}
+CABLED = 0.3
 ALONG_THE_RAY = 0.25
 """The weight of the error along the ray, beside the error across the surface."""
 
@@ -73,6 +74,7 @@ def train_frames(output: Path, options: Training, device: torch.device, progress
 def frame_losses(judge: FrameJudge, batch: np.ndarray, rng: Rng, device: torch.device) -> dict[str, Tensor]:
     """The terms of `WEIGHTS`, and their sum "loss". Errors count as a share of the noise around them."""
     turns, mirror = rng.integers(4), rng.choice([-1, 1])
+    batch = np.stack([with_cables(crop, rng) if chance(rng, CABLED) else crop for crop in batch])
     depth, error, facing, kind = (
         torch.tensor(np.rot90(batch[name], turns, (1, 2))[:, None, ::mirror].astype("f4"), device=device)
         for name in ("depth", "error", "facing", "kind")

@@ -46,6 +46,17 @@ def crops(rng: Rng) -> Iterator[np.ndarray]:
     yield from crops(rng)
 
 
+def with_cables(crop: np.ndarray, rng: Rng) -> np.ndarray:
+    """A copy with a few narrow strips that stand out of the noise, which scenes have too few of to be learned."""
+    crop, (down, right) = np.array(crop), np.indices((SIDE, SIDE)) - SIDE / 2
+    noise = np.median(np.abs(crop["error"][crop["depth"] > 0].astype("f4"))) * 1.5 + 0.05 if crop["depth"].any() else 0
+    for turn in rng.uniform(0, np.pi, rng.integers(1, 7)):
+        across = down * np.cos(turn) + right * np.sin(turn) + rng.uniform(-0.4, 0.4) * SIDE
+        proud = noise * log_uniform(rng, 2, pick(rng, [12, 12, 100]))
+        crop["depth"][np.abs(across) < log_uniform(rng, 0.8, 3)] /= 1 + proud * crop["pitch"]
+    return crop
+
+
 def _place(kind: str, rng: Rng) -> Mesh:
     if kind == "object":
         return pick(rng, [random_shape, plain_object])(rng).normalised()
