@@ -11,8 +11,8 @@ from ..ops.rowwise import join, rowwise
 from .findings import Findings
 from .frame_judge import FrameJudge, FrameVerdict
 
-COMPANY, NEAR = 3, 3.0
-"""A pixel with so many neighbours within so many pixel widths of its depth is no stray, whatever the judge says."""
+SUSPECT, COMPANY, NEAR = -1.5, 3, 3.0
+"""A stray has a logit over the first, and fewer neighbours than the second within the third in pixel widths."""
 STEEPEST = 25.0
 """No surface that a camera sees has a larger slope."""
 
@@ -46,7 +46,7 @@ def _findings(
 ) -> Findings:
     rays, pitch, own = points - camera[:, :3], camera[:, 3].float(), smooth[places]
     gaps = join([(side[places] - own).abs() for pair in sides for side in pair])
-    stray = (found.stray[places] > 0) & ((gaps < NEAR * (own * pitch)[:, None]).float().sum(1) < COMPANY)
+    stray = (found.stray[places] > SUSPECT) & ((gaps < NEAR * (own * pitch)[:, None]).float().sum(1) < COMPANY)
     across, down = gaps[:, 0].minimum(gaps[:, 1]), gaps[:, 2].minimum(gaps[:, 3])
     slope = ((across.square() + down.square()) / (own * pitch).square()).nan_to_num(0, 0, 0).clamp_max(STEEPEST**2)
     shares, width = (-found.change[places] / own).nan_to_num(0, 0, 0) * ~stray, rays[:, 2].float().abs() * pitch
