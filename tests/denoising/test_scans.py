@@ -97,7 +97,9 @@ def test_points_stay_on_their_scan_lines_and_relief_stays(shipped):
 
 
 def test_flying_pixels_are_strays(shipped, known_miss):
-    known_miss("along an exactly straight edge they lie in one plane, and a sixth pass for a sparse surface")
+    known_miss(
+        "along an exactly straight edge they lie in one plane, and a sixth pass for a sparse surface", ["default"]
+    )
     (v, u), rng = np.mgrid[:90, :120], np.random.default_rng(0)
     depth = np.where(u < 60, 2.0, 1.0) + rng.normal(0, 0.003, u.shape)
     depth[:, 60] = rng.uniform(1.2, 1.8, 90)

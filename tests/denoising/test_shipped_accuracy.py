@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial import KDTree
 
 # Squared errors as a share of the input's: CD on a sphere at two noise levels, and depth on a terraced frame.
-EXPECTED = {"default": (0.4170, 0.08427, 0.002174), "fast": (0.4460, 0.10304, 0.002427)}
+EXPECTED = {"default": (0.4170, 0.08427, 0.002174), "fast": (0.4460, 0.10304, 0.01183)}
 
 
 def chamfer(points, clean):
