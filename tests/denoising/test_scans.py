@@ -141,7 +141,7 @@ def test_no_weights_can_throw_a_point(tmp_path):
             torch.tensor([0] * 13 + [50, -50, -50, -50, 0, -50, -50])
         )  # the network's move, always
         judge.regret.weight.zero_()
-        judge.regret.bias.copy_(torch.arange(8.0))
+        judge.regret.bias.copy_(torch.tensor([0, 9, 9, 9, 9, 5, 6, 7]))  # at the finest scale
     save_network(tmp_path / "wild", network, judge)
     moves = lengths(Denoiser(tmp_path / "wild", "cpu").run(slab(5000, 0.1)).shifts)
     assert 0.3 < np.median(moves) <= moves.max() < 1
