@@ -15,8 +15,8 @@ from .partition import partition, route
 from .store import DAMAGED, RESULT, Store
 
 MIN_TILE_POINTS = 1000
-_MARGIN_SHARE = 0.7
-"""Of a tile, at most, which bounds time and memory. On a surface that is 100 spacings around the CPU's usual tile."""
+_MARGIN_SHARE = 0.6
+"""Of a tile, at most, which bounds time and memory. On a surface that is 80 spacings around the CPU's usual tile."""
 _MIN_MARGIN_BUDGET = 200_000
 _SAMPLES_A_TILE = 512
 _BLOCK = 1 << 19
